@@ -1,0 +1,6 @@
+"""Remove noise from photos, signals and EEG by PCA reconstruction."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi and load on first use, which keeps `import denoise` quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
