@@ -1,0 +1,94 @@
+"""Writing a file, a set of files or a folder whole or not at all."""
+
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+
+def check_free(path: Path, *, overwrite: bool) -> None:
+    """Raise FileExistsError if `path` is taken and may not be replaced."""
+    if not overwrite and os.path.lexists(path):
+        raise FileExistsError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def whole_or_nothing(path: str | os.PathLike[str], *, overwrite: bool = False) -> Iterator[Path]:
+    """Give a draft to write to, which takes the place of `path` only if the block ends without an error.
+
+    The draft has the name of `path` and lies in a hidden folder beside it. It may be a file or a folder. Whatever else
+    is written beside the draft, such as the data and marker files of a BrainVision header, moves with it. `path` itself
+    appears last, so its presence means that the work is finished.
+
+    Parameters
+    ----------
+    path : path-like
+        Where the result belongs. Missing parent folders are made.
+    overwrite : bool
+        Whether existing files may be replaced.
+
+    Examples
+    --------
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with whole_or_nothing(Path(folder, "note.txt")) as draft:
+    ...         _ = draft.write_text("whole")
+    ...     os.listdir(folder)
+    ['note.txt']
+    """
+    path = Path(path)
+    check_free(path, overwrite=overwrite)
+    # One known place per output lets a later run clear up after a process that was killed outright.
+    drafts = path.with_name(f".{path.name[-60:]}.partial")
+    own = None
+    try:
+        drafts.mkdir(parents=True, exist_ok=True)
+        own = Path(tempfile.mkdtemp(prefix=f"{_tag(path)}-", dir=drafts))
+        (own / "new").mkdir()
+        yield own / "new" / path.name
+        _publish(own, path, overwrite)
+        for abandoned in drafts.glob(f"{_tag(path)}-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+    except OSError as error:
+        if error.strerror and (error.filename is None or drafts.name in str(error.filename)):
+            error.filename = str(path)  # The user knows nothing of the draft.
+        raise
+    finally:
+        if own:
+            shutil.rmtree(own, ignore_errors=True)
+        with suppress(OSError):
+            drafts.rmdir()
+
+
+def _tag(path: Path) -> str:
+    """Tell apart long names that end alike, and so share a folder of drafts."""
+    return f"{zlib.crc32(os.fsencode(path.name)):08x}"
+
+
+def _publish(own: Path, path: Path, overwrite: bool) -> None:
+    """Move the drafts into place, and put everything back if one move fails."""
+    drafts = sorted((own / "new").iterdir(), key=lambda draft: draft.name == path.name)
+    if not drafts or drafts[-1].name != path.name:
+        raise FileNotFoundError(f"Nothing was written for {path}.")
+    (own / "old").mkdir()
+    moves = []
+    for draft in drafts:
+        target = path.with_name(draft.name)
+        check_free(target, overwrite=overwrite)
+        if target.is_dir() and not draft.is_dir():
+            raise IsADirectoryError(f"{target} is a folder. Choose another name.")
+        if draft.is_file():
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # A full disk may show only now, and a power cut must not empty the file.
+        # One file replaces another in a single step; anything more needs the old version kept until the end.
+        if os.path.lexists(target) and (len(drafts) > 1 or draft.is_dir()):
+            moves.insert(0, (target, own / "old" / draft.name))
+        moves.append((draft, target))
+    with ExitStack() as undo:
+        for source, destination in moves:
+            source.replace(destination)
+            if len(moves) > 1:
+                undo.callback(destination.replace, source)
+        undo.pop_all()
