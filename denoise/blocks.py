@@ -1,0 +1,181 @@
+"""Cutting work into overlapping blocks and running them, on threads or on Dask.
+
+The cuts depend on the data's shape alone, never on the workers or the chunks, and so does the result.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import pairwise, product
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from .arrays import check_count, is_lazy
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = bool | Callable[[float], None]
+Region = tuple[slice, ...]
+
+
+def worker_count(workers: int | None) -> int:
+    """Return `workers`, or by default the cores that this process may use."""
+    if workers is not None:
+        return check_count(workers, "workers")
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
+    """Give a callable that takes the finished fraction: the caller's own, a bar on stderr, or one that does nothing."""
+    if callable(progress):
+        yield progress
+    elif not progress:
+        yield lambda fraction: None
+    else:
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        with Bar(console=Console(stderr=True)) as bar:
+            task = bar.add_task("Denoising", total=1)
+            yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def share_of(report: Callable[[float], None], index: int, count: int) -> Callable[[float], None]:
+    """Return the progress callable for one of `count` equal stages."""
+    return lambda fraction: report((index + fraction) / count)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Scanning the loaded libraries takes milliseconds, so repeat it only after an import."""
+    return ThreadpoolController()
+
+
+class _SingleThreadedBlas:
+    """The BLAS thread count is process-wide, so of overlapping calls the first lowers it and the last restores it."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+            self.users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+if hasattr(os, "register_at_fork"):
+    # Another thread may hold the lock at the moment of a fork.
+    os.register_at_fork(after_in_child=single_threaded_blas.reset)
+
+
+def run_tasks(
+    function: Callable[[Item], Result], items: Sequence[Item], *, workers: int | None = None, progress: Progress = False
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, computed on threads with BLAS on one thread each.
+
+    Only a few items run ahead, which bounds memory and lets Ctrl-C take effect promptly.
+    """
+    workers = min(worker_count(workers), len(items))
+    with single_threaded_blas, reporting(progress) as report:
+        results = map(function, items) if workers <= 1 else _threaded(function, items, workers)
+        for done, result in enumerate(results, 1):
+            report(done / len(items))
+            yield result
+
+
+def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 3 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def cuts(length: int, most: int | None) -> list[int]:
+    """Return the edges of the fewest near-equal pieces no longer than `most`; None leaves the axis whole."""
+    count = -(-length // most) if most else 1
+    return [length * index // count for index in range(count + 1)]
+
+
+def regions(shape: Sequence[int], block: Sequence[int | None]) -> list[Region]:
+    """Cut an array of `shape` into regions no larger than `block`."""
+    edges = (cuts(length, most) for length, most in zip(shape, block, strict=True))
+    return list(product(*([slice(*ends) for ends in pairwise(axis)] for axis in edges)))
+
+
+def widen(core: Region, margin: Sequence[int], shape: Sequence[int]) -> tuple[Region, Region]:
+    """Return `core` with its margin, within the array, and where the core lies in that."""
+    outer = tuple(
+        slice(max(part.start - extra, 0), min(part.stop + extra, length))
+        for part, extra, length in zip(core, margin, shape, strict=True)
+    )
+    return outer, tuple(
+        slice(part.start - wide.start, part.stop - wide.start) for part, wide in zip(core, outer, strict=True)
+    )
+
+
+def map_blocks(
+    function: Callable[[np.ndarray], np.ndarray],
+    data: Any,
+    *,
+    block: Sequence[int | None],
+    margin: Sequence[int],
+    workers: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Apply `function` to each block with its margin, and join the cores into an array like `data`.
+
+    `function` returns the shape and dtype it is given. `block` is at least twice `margin` along every axis that it
+    cuts. A Dask array, in any chunking, gives a lazy result from the very same blocks.
+    """
+    if is_lazy(data):
+        chunks = [tuple(np.diff(cuts(length, most)).tolist()) for length, most in zip(data.shape, block, strict=True)]
+        depth = tuple(extra if len(sizes) > 1 else 0 for extra, sizes in zip(margin, chunks, strict=True))
+        return data.rechunk(tuple(chunks)).map_overlap(
+            _OnOneThread(function), depth=depth, boundary="none", meta=np.empty((0,) * data.ndim, data.dtype)
+        )
+    result = np.empty(data.shape, data.dtype)
+
+    def fill(core: Region) -> None:
+        outer, inner = widen(core, margin, data.shape)
+        result[core] = function(data[outer])[inner]
+
+    deque(run_tasks(fill, regions(data.shape, block), workers=workers, progress=progress), maxlen=0)
+    return result
+
+
+class _OnOneThread:
+    """A picklable wrapper: Dask runs one block per core, so BLAS must not start threads of its own."""
+
+    def __init__(self, function: Callable[[np.ndarray], np.ndarray]) -> None:
+        self.function = function
+        self.__name__ = "denoise"
+
+    def __call__(self, block: np.ndarray) -> np.ndarray:
+        with single_threaded_blas:
+            return self.function(block)

@@ -1,0 +1,1 @@
+"""Principal components: moments, bases, and the rules for rank and shrinkage."""

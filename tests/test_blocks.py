@@ -1,0 +1,42 @@
+import dask.array
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.ndimage import maximum_filter
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from denoise.blocks import map_blocks, run_tasks
+
+
+def spread(block):
+    return maximum_filter(block, 5)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_blocks_equal_the_whole(workers, rng):
+    data, seen = rng.normal(size=(37, 53)), []
+    result = map_blocks(spread, data, block=(10, 16), margin=(2, 2), workers=workers, progress=seen.append)
+    assert_array_equal(result, spread(data))
+    assert seen == sorted(seen)
+    assert seen[-1] == 1
+
+
+def test_dask_in_any_chunking_equals_the_whole(rng):
+    data = rng.normal(size=(37, 53))
+    result = map_blocks(spread, dask.array.from_array(data, chunks=(1, 20)), block=(10, None), margin=(2, 2))
+    assert_array_equal(result.compute(), spread(data))
+
+
+def test_a_failure_stops_the_rest_and_restores_blas():
+    started = []
+
+    def fail(item):
+        started.append(item)
+        raise KeyboardInterrupt
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with pytest.raises(KeyboardInterrupt):
+            list(run_tasks(fail, range(1000), workers=2))
+        assert threadpool_info() == before
+    assert len(started) < 10
