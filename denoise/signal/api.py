@@ -1,0 +1,187 @@
+"""The public calls for signals: checking arguments, and cutting the work into blocks."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import as_real, check_amount, check_axis, is_lazy, rewrap
+from ..blocks import (
+    Progress,
+    map_blocks,
+    regions,
+    reporting,
+    share_of,
+    single_threaded_blas,
+    worker_count,
+)
+from .channels import ChannelModel
+from .noise import noise_level
+
+FEWEST_SAMPLES = 16
+_BLOCK = 1 << 15
+_MARGIN = 1 << 10
+_BUNDLE = 64  # channels that are fitted and held in memory together
+_SAMPLE_PIECES, _SAMPLE_PIECE = 16, 4096
+
+
+def denoise_signal(
+    signal: Any,
+    *,
+    sigma: ArrayLike | None = None,
+    strength: float = 1.0,
+    n_components: int | float | str | None = None,
+    window: int | None = None,
+    axis: int = -1,
+    workers: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Remove white noise from an evenly sampled signal.
+
+    By default each channel's noise is measured, windows of many lengths compete at every moment, and similar
+    windows are rebuilt from their own principal components. Channels that share a signal help each other. Hum,
+    drift, spikes and coloured noise look like signal and stay; a signal that is itself white looks like noise.
+
+    Parameters
+    ----------
+    signal : array, (time,) or (channels, time)
+        Real numbers, in any units; NaN marks a missing sample. A Dask array gives a lazy result, after a bounded
+        sample of it has been read.
+    sigma : float or array of (channels,), optional
+        The noise's standard deviation in the signal's units. Measured by default.
+    strength : float
+        Below 1, remove only that share of the noise. Above 1, assume that many times the noise.
+    n_components : int, float or "auto", optional
+        Use the textbook method (singular spectrum analysis) and keep this many components, this share of the
+        variance, or those above the noise. Channels share one basis, so they should share a unit.
+    window : int, optional
+        The textbook method's window in samples: 64 by default, fewer for short signals or over 16 channels.
+    axis : int
+        The time axis. In a DataFrame that is taller than wide, the default runs down the rows.
+    workers : int, optional
+        The number of threads; all cores by default. The result does not depend on it.
+    progress : bool or callable
+        Show a bar, or call this with the finished fraction.
+
+    Returns
+    -------
+    array
+        The shape, dtype, units and container of `signal`.
+
+    Examples
+    --------
+    >>> clean = np.sin(np.linspace(0, 12, 2000) ** 2)
+    >>> noisy = clean + np.random.default_rng(0).normal(0, 0.3, clean.size)
+    >>> bool(np.std(denoise_signal(noisy) - clean) < 0.07)
+    True
+    >>> denoise_signal(noisy, window=32, n_components=3).shape
+    (2000,)
+    """
+    data, time_axis = _checked(signal, axis)
+    channels = _time_last(data, time_axis)
+    strength, workers = check_amount(strength, "strength"), worker_count(workers)
+    if n_components is None:
+        if window is not None:
+            raise ValueError(f"window={window!r} applies only with n_components. Pass both, or leave window out.")
+        _check_length(channels)
+        cleaned = _adaptive(channels, _checked_sigma(sigma, len(channels)), strength, workers, progress)
+    else:
+        if sigma is not None or strength != 1:
+            option = f"strength={strength}" if sigma is None else f"sigma={sigma}"
+            raise ValueError(f"{option} does not apply with n_components={n_components!r}. Leave one of them out.")
+        from .top_k import top_k  # loads scikit-learn
+
+        cleaned = top_k(channels, n_components, window, workers=workers, progress=progress)
+    return rewrap(cleaned[0] if data.ndim == 1 else _time_last(cleaned, time_axis), signal)
+
+
+def estimate_signal_noise(signal: Any, *, axis: int = -1) -> Any:
+    """Measure the standard deviation of a signal's white noise, as `denoise_signal` does.
+
+    Parameters
+    ----------
+    signal : array, (time,) or (channels, time)
+    axis : int
+        The time axis.
+
+    Returns
+    -------
+    float or array of (channels,)
+        In the signal's units, and near 0 for a signal without noise.
+
+    Examples
+    --------
+    >>> noisy = np.sin(np.arange(50_000) / 9) + np.random.default_rng(0).normal(0, 0.3, 50_000)
+    >>> round(estimate_signal_noise(noisy), 2)
+    0.3
+    """
+    data, time_axis = _checked(signal, axis)
+    channels = _time_last(data, time_axis)
+    _check_length(channels)
+    samples = (_sample(channels[bundle]) for bundle in regions(channels.shape, (_BUNDLE, None)))
+    levels = [noise_level(channel) for sample in samples for channel in sample]
+    return levels[0] if data.ndim == 1 else np.array(levels)
+
+
+def _adaptive(channels: Any, sigma: np.ndarray | None, strength: float, workers: int, progress: Progress) -> Any:
+    if strength == 0:
+        return channels.copy()
+    # Threads share out the blocks of a long signal, and the channels of a short one.
+    by_block = is_lazy(channels) or len(channels) == 1 or channels.shape[1] >= 2 * workers * _BLOCK
+    block_workers, channel_workers = (workers, 1) if by_block else (1, workers)
+    bundles, parts = regions(channels.shape, (_BUNDLE, None)), []
+    with reporting(progress) as report, single_threaded_blas:
+        for index, (bundle, _) in enumerate(bundles):
+            model = ChannelModel.fit(_sample(channels[bundle]), None if sigma is None else sigma[bundle])
+            part = map_blocks(
+                partial(model.clean, strength=strength, workers=channel_workers),
+                channels[bundle],
+                block=(None, _BLOCK),
+                margin=(0, _MARGIN),
+                workers=block_workers,
+                progress=share_of(report, index, len(bundles)),
+            )
+            parts.append(part)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts).astype(channels.dtype, copy=False)
+
+
+def _sample(channels: Any) -> np.ndarray:
+    """Return short channels whole, and evenly spread pieces of long ones, as floats in memory."""
+    n_samples = channels.shape[1]
+    if n_samples <= _SAMPLE_PIECES * _SAMPLE_PIECE:
+        return np.asarray(channels).astype(float, order="C")
+    starts = np.linspace(0, n_samples - _SAMPLE_PIECE, _SAMPLE_PIECES).astype(int)
+    pieces = np.concatenate([channels[:, start : start + _SAMPLE_PIECE] for start in starts], axis=1)
+    sample = np.asarray(pieces).astype(float, order="C")
+    sample[:, _SAMPLE_PIECE::_SAMPLE_PIECE] = np.nan  # so that no window is measured across a join
+    return sample
+
+
+def _checked(signal: Any, axis: int) -> tuple[Any, int]:
+    data = as_real(signal, "signal")
+    if data.ndim not in (1, 2):
+        raise ValueError(f"signal has shape {data.shape}. Pass (time,) or (channels, time).")
+    time_axis = check_axis(axis, data.ndim, "axis")
+    is_tall_table = hasattr(signal, "columns") and data.shape[0] > data.shape[-1]
+    return data, 0 if axis == -1 and is_tall_table else time_axis
+
+
+def _time_last(data: Any, time_axis: int) -> Any:
+    return data[None] if data.ndim == 1 else data.T if time_axis == 0 else data
+
+
+def _check_length(channels: Any) -> None:
+    n_channels, n_samples = channels.shape
+    if n_samples < FEWEST_SAMPLES:
+        advice = ", or set axis to the one that holds time" if n_channels >= FEWEST_SAMPLES else ""
+        raise ValueError(f"signal has {n_samples} samples in time. Pass at least {FEWEST_SAMPLES}{advice}.")
+
+
+def _checked_sigma(sigma: Any, n_channels: int) -> np.ndarray | None:
+    if sigma is None:
+        return None
+    levels = np.atleast_1d(sigma)
+    if levels.shape not in ((1,), (n_channels,)):
+        raise ValueError(f"sigma has shape {levels.shape}. Pass one number, or one for each of {n_channels} channels.")
+    return np.broadcast_to([check_amount(level, "sigma") for level in levels.tolist()], n_channels)

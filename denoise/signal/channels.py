@@ -1,0 +1,95 @@
+"""What is learnt once about a set of channels, and applying it to a block of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import to_dtype
+from ..blocks import regions, run_tasks
+from ..pca.basis import principal_axes
+from ..pca.moments import Moments
+from ..pca.rules import rank_above_noise
+from .adaptive import remove_unit_noise
+from .noise import noise_level, presence
+from .spectral import thresholded
+
+_BATCH_VALUES = 1 << 15  # short channels are cleaned together, up to this many samples
+_FINEST_NOISE = 1e-9  # noise this far below the signal's range is rounding, and is left alone
+_SAMPLES_PER_CHANNEL = 16  # fewer, and a basis across channels would follow the noise
+
+
+@dataclass(frozen=True)
+class ChannelModel:
+    """Each channel's noise level, and the principal axes across the noisy channels if they share a signal."""
+
+    sigma: np.ndarray
+    rotation: np.ndarray | None
+    measured: bool
+
+    @classmethod
+    def fit(cls, sample: np.ndarray, sigma: np.ndarray | None) -> "ChannelModel":
+        """Learn from (channels, time) floats, measuring the noise unless `sigma` gives it."""
+        levels = np.array([noise_level(channel) for channel in sample]) if sigma is None else sigma
+        spans = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1))
+        levels = np.where(levels > _FINEST_NOISE * spans, levels, 0)
+        noisy = levels > 0
+        rotation = _shared_axes(sample[noisy] / levels[noisy, None]) if np.count_nonzero(noisy) > 1 else None
+        return cls(levels, rotation, sigma is None)
+
+    def clean(self, block: np.ndarray, *, strength: float, workers: int | None) -> np.ndarray:
+        """Return a (channels, time) block without its noise, in its own dtype."""
+        result, noisy = block.copy(), self.sigma > 0
+        if not noisy.any():
+            return result
+        values, sigma, boost = block[noisy].astype(float), self.sigma[noisy, None], max(strength, 1)
+        normalised = _centred_and_filled(values / sigma)
+        components = (normalised if self.rotation is None else self.rotation @ normalised) / boost
+
+        batches = regions(components.shape, (max(1, _BATCH_VALUES // block.shape[1]), None))
+        cleaned = run_tasks(lambda batch: remove_unit_noise(components[batch]), batches, workers=workers)
+        noise = components - np.concatenate(list(cleaned))
+        if self.rotation is not None:
+            noise = self.rotation.T @ noise
+        if self.measured:
+            noise *= presence(normalised)
+        result[noisy] = to_dtype(values - noise * (sigma * strength), block.dtype)
+        return result
+
+
+def _shared_axes(normalised: np.ndarray) -> np.ndarray | None:
+    """Return a rotation that gathers the channels' signal into few components, or None if they do better apart."""
+    n_channels, n_samples = normalised.shape
+    if n_samples < _SAMPLES_PER_CHANNEL * n_channels:
+        return None
+    filled = _centred_and_filled(normalised)
+    variances, axes = principal_axes(Moments.of(filled.T).covariance)
+    rank = rank_above_noise(variances, n_samples - 1, n_channels, 1.0)
+    # Past the rank, principal axes are fitted to noise. Any other completion keeps its variance at 1.
+    rotation = np.linalg.qr(axes[:rank].T, mode="complete")[0].T if rank else np.eye(n_channels)
+    components = rotation @ filled
+    if _cost(components) > 0.99 * _cost(filled):
+        return None
+    # Noise that the channels share, as copies or a common reference do, is no longer level once rotated.
+    levels = [noise_level(component) for component in components[[0, -1]]]
+    return rotation if min(levels) > 0.7 and max(levels) < 1.3 else None
+
+
+def _cost(normalised: np.ndarray) -> float:
+    """Return the misfit and the priced freedom of a quick estimate, less half of what pure noise would leave."""
+    fit = thresholded(normalised, 128)
+    return float(np.sum((fit.values - normalised) ** 2 + 6 * fit.freedom - 0.5))
+
+
+def _centred_and_filled(normalised: np.ndarray) -> np.ndarray:
+    """Remove each channel's mean, and fill its gaps with a guess that follows the signal around them."""
+    filled = normalised.copy()
+    for channel in filled:
+        gaps = np.isnan(channel)
+        if gaps.all():
+            channel[:] = 0
+        elif gaps.any():
+            channel[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), channel[~gaps])
+            # A straight line misses fast oscillations; keeping ever weaker ones restores them.
+            for level in np.geomspace(max(channel.std(), 1), 1, 8):
+                channel[gaps] = level * thresholded(channel[None] / level, 128).values[0, gaps]
+    return filled - filled.mean(axis=1, keepdims=True)

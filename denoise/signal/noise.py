@@ -1,0 +1,109 @@
+"""The level of a channel's white noise: the floor beneath its spectrogram.
+
+Whatever rises above that floor, in some band or for some time, counts as signal. Errors therefore lean towards
+leaving noise in, and a signal with no floor measures near zero.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage, special
+
+from ..pca.basis import principal_axes
+from ..pca.moments import Moments
+from ..pca.rules import rank_and_noise
+
+# (window, bins, windows) of a spectrogram tile. Short ones fit between pulses, narrow ones between harmonics.
+_TILES = ((32, 7, 8), (256, 15, 4), (2048, 8, 7))
+_FEWEST_TILES = 6
+_STUCK_RUN = 32
+_QUIET_SPAN = 128
+
+
+def noise_level(channel: np.ndarray) -> float:
+    """Return the standard deviation of the white noise in one channel, in which NaN marks a gap."""
+    present = ~np.isnan(channel)
+    stuck = _stuck(channel)
+    if 3 * np.count_nonzero(stuck) >= 2 * np.count_nonzero(present):
+        return 0.0
+    # A few stuck stretches are padding, clipping or dropouts, and say nothing about the noise elsewhere.
+    values = np.where(stuck, np.nan, channel - channel[present & ~stuck].mean())
+    scale = np.nanmax(np.abs(values))
+    if scale == 0:
+        return 0.0
+    values /= scale
+    band = _passband(values)
+    floors = [floor for tile in _TILES if (floor := _floor(values, band, *tile)) is not None]
+    level = np.sqrt(min(floors)) if floors else _level_from_short_windows(values)
+    return float(scale * min(level, _ceiling(values)))
+
+
+def presence(normalised: np.ndarray) -> np.ndarray:
+    """Return 1 for samples rough enough to hold noise of unit level, falling to 0 where they are far too smooth."""
+    jumps = np.minimum(np.diff(normalised, axis=1, prepend=normalised[:, 1:2]) ** 2, 100)
+    roughness = ndimage.uniform_filter1d(jumps, _QUIET_SPAN, axis=1) / 2
+    return np.clip(roughness / 0.15 - 1, 0, 1) * ~np.array([_stuck(channel) for channel in normalised])
+
+
+def _stuck(channel: np.ndarray) -> np.ndarray:
+    """Mark long runs of one value."""
+    runs = np.diff(np.flatnonzero(np.r_[True, channel[1:] != channel[:-1], True]))
+    return np.repeat(runs >= _STUCK_RUN, runs)
+
+
+def _spectrogram(values: np.ndarray, length: int) -> np.ndarray:
+    """Return the (windows, bins) energies of the half-overlapping windows that have no gap; unit noise gives 1."""
+    if len(values) < length:
+        return np.empty((0, length // 2 - 2))
+    taper = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    windows = sliding_window_view(values, length)[:: length // 2] * (taper / np.linalg.norm(taper))
+    spectra = fft.rfft(windows[~np.isnan(windows.sum(axis=1))])[:, 2:-1]
+    return spectra.real**2 + spectra.imag**2
+
+
+def _passband(values: np.ndarray) -> float:
+    """Return the share of the spectrum below an anti-aliasing filter: a flat floor that drops only near the top."""
+    energies = _spectrogram(values, 64)
+    if len(energies) < 30:
+        return 1.0
+    spectrum = ndimage.uniform_filter1d(np.median(energies, axis=0), 3)
+    lower = spectrum[:19]
+    if np.count_nonzero(lower < 1.3 * lower.min()) < 8:
+        return 1.0
+    return (np.flatnonzero(spectrum > 0.7 * lower.min())[-1] + 1) / len(spectrum)
+
+
+def _floor(values: np.ndarray, band: float, length: int, n_bins: int, n_windows: int) -> float | None:
+    """Return the variance shared by the quietest large cluster of tiles, or None if there are too few tiles."""
+    energies = _spectrogram(values, length)
+    energies = energies[:, : round(band * energies.shape[1])]
+    rows, columns = len(energies) // n_windows, energies.shape[1] // n_bins
+    if rows * columns < _FEWEST_TILES:
+        return None
+    tiles = energies[: rows * n_windows, -columns * n_bins :].reshape(rows, n_windows, columns, n_bins).mean((1, 3))
+    # A tile of noise is gamma-distributed. The taper and the overlap leave about half its values independent.
+    shape = 0.53 * n_bins * n_windows
+    cutoff = special.gammaincinv(shape, 0.95)
+    mean_below_cutoff = special.gammainc(shape + 1, cutoff) / 0.95
+    floor = np.quantile(tiles, 0.1) * shape / special.gammaincinv(shape, 0.1)
+    for _ in range(4):
+        floor = tiles[tiles <= floor * cutoff / shape].mean() / mean_below_cutoff
+    return float(floor)
+
+
+def _level_from_short_windows(values: np.ndarray) -> float:
+    """Take the noise from the smallest principal components, for a channel too short or gappy for a spectrogram."""
+    length = 8
+    moments = Moments.of(sliding_window_view(values, length))
+    if moments.count <= length:
+        return 0.0
+    return float(rank_and_noise(principal_axes(moments.covariance)[0], moments.count - 1, length)[1])
+
+
+def _ceiling(values: np.ndarray) -> float:
+    """Bound the noise by the smaller differences. Clean square and sawtooth waves fill a spectrogram, but not these."""
+    bounds = [np.inf]
+    for order, gain in ((1, np.sqrt(2)), (2, np.sqrt(6))):
+        sizes = np.abs(np.diff(values, order))
+        if (sizes := sizes[~np.isnan(sizes)]).size:
+            bounds.append(np.quantile(sizes, 0.4) / (special.ndtri(0.7) * gain))
+    return 2.5 * min(bounds)
