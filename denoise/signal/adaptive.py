@@ -22,11 +22,11 @@ def remove_unit_noise(signal: np.ndarray) -> np.ndarray:
     repeats = grouped(signal, pilot.values, length=128, hop=4, n_features=32)
     repeats = grouped(signal, repeats.values, length=256, hop=4, n_features=48)
     candidates = [
-        Candidate(pilot, 6.6, 0.0),
-        Candidate(repeats, 6.5, 1.3),
-        Candidate(polynomials(signal, pilot.values), 7.6, -1.5),
+        Candidate(pilot, 6.6, 0.3),
+        Candidate(repeats, 6.6, 1.3),
+        Candidate(polynomials(signal, pilot.values), 7.8, -1.3),
     ]
-    return blend(signal, candidates, (0.08, 0.19, 0.02)).values
+    return blend(signal, candidates, (0.12, 0.12, 0.025)).values
 
 
 def _pilot(signal: np.ndarray) -> Estimate:
@@ -37,13 +37,13 @@ def _pilot(signal: np.ndarray) -> Estimate:
         return Estimate(fit.values + tones.values, fit.freedom + tones.freedom)
 
     candidates = [
-        Candidate(thresholded(signal, 32), 3.9, 0.9),
-        Candidate(thresholded(signal, 128), 3.2, 1.2),
-        Candidate(thresholded(signal, 512), 3.1, 0.9),
-        Candidate(with_tones(thresholded(rest, 1024, threshold=11)), 3.4, -0.5),
-        Candidate(with_tones(thresholded(rest, 4096, threshold=13)), 8.0, -3.5),
-        Candidate(with_tones(steps(rest)), 3.9, 1.4),
-        Candidate(stationary(signal, 128), 2.1, 0.0),
-        Candidate(polynomials(signal), 4.2, -3.0),
+        Candidate(thresholded(signal, 32), 3.0, 2.0),
+        Candidate(thresholded(signal, 128), 3.5, 1.1),
+        Candidate(thresholded(signal, 512), 3.4, 2.0),
+        Candidate(with_tones(thresholded(rest, 1024, threshold=11)), 4.3, -1.0),
+        Candidate(with_tones(thresholded(rest, 4096, threshold=13)), 7.5, -3.5),
+        Candidate(with_tones(steps(rest)), 4.4, 2.0),
+        Candidate(stationary(signal, 128), 2.2, 0.4),
+        Candidate(polynomials(signal), 4.9, -3.2),
     ]
-    return blend(signal, candidates, (0.38, 0.04, 0.027))
+    return blend(signal, candidates, (0.25, 0.14, 0.022))

@@ -72,8 +72,7 @@ def _judge_alone(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[n
         np.maximum(gains[:, term], gains[:, term + 1], out=gains[:, term])
     left = energy - np.einsum("ctw,ctw->cw", energies, gains)
     excess = np.clip((left - length) / np.sqrt(2 * length) - 1, 0, 20)  # in standard deviations of chi-squared
-    precision = length / gains.sum(axis=1)
-    return gains, precision * precision * precision * np.exp(-4 * excess)
+    return gains, np.square(length / gains.sum(axis=1)) * np.exp(-4 * excess)
 
 
 def _judge_by_pilot(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
