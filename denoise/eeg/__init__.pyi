@@ -1,0 +1,6 @@
+from .cleaner import Cleaner as Cleaner
+from .cleaner import clean as clean
+from .summary import STEPS as STEPS
+from .summary import Span as Span
+from .summary import StepSummary as StepSummary
+from .summary import Summary as Summary

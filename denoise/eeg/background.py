@@ -1,0 +1,120 @@
+"""The recording's ordinary activity, as a covariance per band. Against it, artifacts stand out and can be lifted off."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from ..pca.basis import principal_axes
+from ..pca.rules import noise_edge, wiener_gains
+from .bands import DRIFT, Spectrum, around, plateau, smooth
+from .sensors import Sensors
+
+SLOW = (0.7, 8.0)  # Hz: eyes and movement
+FAST = (28.0, np.inf)  # Hz: muscle
+_EDGES = (DRIFT, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
+_LOUD = 7.0  # times a channel's usual power
+_RIDGE = 0.002
+
+
+class Metric:
+    """A covariance, as the means to whiten."""
+
+    def __init__(self, covariance: np.ndarray, ridge: float = _RIDGE) -> None:
+        self.covariance = covariance
+        power = np.diag(covariance).real
+        self.levels = np.sqrt(np.maximum(power, 1e-12 * power.max() + 1e-30))
+        variances, axes = principal_axes(covariance / np.outer(self.levels, self.levels))
+        spread = np.sqrt(variances + ridge)
+        self.whiten = axes.conj() / spread[:, None] / self.levels
+        self.colour = self.levels[:, None] * axes.T * spread
+        self.precision = self.whiten.conj().T @ self.whiten
+
+    def outliers(self, data: np.ndarray, n_rows: float, factor: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return variances and maps (as columns) of the whitened components that are `factor` times beyond chance."""
+        white = self.whiten @ data
+        variances, axes = principal_axes(white @ white.T / white.shape[1])
+        n_rows = max(n_rows, 2)
+        count = np.count_nonzero(variances > factor * noise_edge(n_rows, len(white)) / n_rows)
+        return variances[:count], self.colour @ axes[:count].T
+
+    def unmixing(self, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the filters that pass each map whole with the least background, and that background's covariance."""
+        weighted = maps.T @ self.precision
+        leak = np.linalg.pinv(weighted @ maps, hermitian=True)
+        return leak @ weighted, leak
+
+
+class Background:
+    """Covariances of the quiet part of the stretches."""
+
+    def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors) -> None:
+        self.sfreq = sensors.sfreq
+        self.bands = list(pairwise([*(edge for edge in _EDGES if edge < 0.35 * self.sfreq), np.inf]))
+        spectra = [Spectrum(stretch, self.sfreq) for stretch in stretches]
+        self.slow, calm = self._trimmed(spectra, SLOW, 0.5)
+        self.fast, relaxed = self._trimmed(spectra, (min(FAST[0], self.sfreq / 4), np.inf), 0.25)
+        self.metrics = []
+        for low, high in self.bands:
+            quiet = calm if high <= 16 else relaxed
+            covariance, share = _covariance([spectrum.coarse_band(low, high)[0] for spectrum in spectra], quiet)
+            # A narrow band has few independent samples, so it leans on the wide band around it.
+            wide = (self.slow if high <= 16 else self.fast).covariance
+            n_rows = 2 * (min(high, self.sfreq / 2) - low) * share * sum(s.length for s in spectra) / self.sfreq
+            lean = sensors.rank / (sensors.rank + 0.5 * n_rows)
+            level = max(np.median(np.diag(covariance) / np.maximum(np.diag(wide), 1e-30)), 1e-6)
+            self.metrics.append(Metric((1 - lean) * covariance + lean * level * wide))
+
+    def _trimmed(
+        self, spectra: list[Spectrum], band: tuple[float, float], seconds: float
+    ) -> tuple[Metric, list[np.ndarray]]:
+        """Measure a band where no channel is loud, and say where that is."""
+        signals, steps = zip(*(spectrum.coarse_band(*band) for spectrum in spectra), strict=True)
+        widths = [seconds * self.sfreq / step for step in steps]
+        powers = [smooth(x**2, width)[:, :: int(width / 4) + 1] for x, width in zip(signals, widths, strict=True)]
+        usual = np.quantile(np.hstack(powers), 0.4, axis=1, keepdims=True) + 1e-30
+        loudness = [ndimage.maximum_filter1d((power / usual).max(axis=0), 3) for power in powers]
+        limit = max(_LOUD, np.quantile(np.hstack(loudness), 0.45))
+        quiet = [level <= limit for level in loudness]
+        return Metric(_covariance(signals, quiet)[0]), quiet
+
+    def activity(self, data: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return the time courses of `maps`, as (bands, maps, samples), and the background that leaks into each band."""
+        filters, leaks = zip(*(metric.unmixing(maps) for metric in self.metrics), strict=True)
+        spectrum = Spectrum(np.array(filters) @ data, self.sfreq)
+        return spectrum.filtered(np.array([spectrum.gains(*band) for band in self.bands])[:, None]), list(leaks)
+
+    def excess(self, courses: np.ndarray, leak: np.ndarray, band: tuple[float, float], core: slice) -> np.ndarray:
+        """Keep of one band's time courses what exceeds the background, component by component and moment by moment."""
+        metric = Metric(leak, ridge=1e-9)
+        white = metric.whiten @ courses
+        axes = principal_axes(white[:, core] @ white[:, core].T)[1]
+        scores = axes @ white
+        power = smooth(scores**2, self.sfreq * np.clip(0.8 / band[0], 0.1, 0.8))
+        return metric.colour @ axes.T @ (scores * wiener_gains(np.maximum(power - 1.5, 0), 1.5))
+
+    def subtract(
+        self, data: np.ndarray, maps: np.ndarray, start: int, stop: int, low: float, high: float
+    ) -> tuple[int, int]:
+        """Remove the excess activity of `maps` between two samples and two frequencies. Return the samples changed."""
+        window = around(start, stop, round(2.5 * self.sfreq), data.shape[1])
+        core = slice(start - window.start, stop - window.start)
+        courses, leaks = self.activity(data[:, window], maps)
+        total, reach = np.zeros(courses.shape[1:]), 0
+        for band, course, leak in zip(self.bands, courses, leaks, strict=True):
+            if low <= band[0] < high:
+                # An event rings for about a cycle in each band.
+                ramp = round(self.sfreq * np.clip(2 / band[0], 0.1, 2))
+                total += self.excess(course, leak, band, core) * plateau(total.shape[1], core.start, core.stop, ramp)
+                reach = max(reach, ramp)
+        data[:, window] -= maps @ total
+        changed = around(start, stop, reach, data.shape[1])
+        return changed.start, changed.stop
+
+
+def _covariance(signals: Sequence[np.ndarray], quiet: list[np.ndarray]) -> tuple[np.ndarray, float]:
+    """Return the covariance of the quiet samples and their share. A mask is stretched to its signal's length."""
+    kept = [x[:, mask[np.arange(x.shape[1]) * len(mask) // x.shape[1]]] for x, mask in zip(signals, quiet, strict=True)]
+    count = sum(x.shape[1] for x in kept)
+    return sum(x @ x.T for x in kept) / max(count, 1), count / sum(x.shape[1] for x in signals)

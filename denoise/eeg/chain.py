@@ -1,0 +1,144 @@
+"""The steps in order, for one group of channels, on plain arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..pca.basis import principal_axes
+from .background import Background, Metric
+from .blinks import Blinks
+from .bursts import Bursts
+from .channels import Group
+from .gaps import bridge, find_missing, live_parts
+from .line import Line
+from .sensor_noise import SensorNoise
+from .sensors import Mark, Sensors, Step, Tally
+
+SHORTEST = 0.25  # s. A shorter stretch is passed through.
+_OFF_SCALE = 8.0  # times the usual level of its type
+
+
+class Chain:
+    """Fits each step on what the steps before it leave."""
+
+    def __init__(
+        self, sample: Sequence[np.ndarray], eog: Sequence[np.ndarray], group: Group, steps: Sequence[str]
+    ) -> None:
+        self.sfreq = group.sfreq
+        self.shortest = max(round(SHORTEST * self.sfreq), 8)
+        self.steps: dict[str, Step] = {}
+        masks = [find_missing(stretch, self.sfreq) for stretch in sample]
+        parts = [(index, part) for index, mask in enumerate(masks) for part in live_parts(mask, self.shortest)]
+        self.seconds = sum(part.stop - part.start for _, part in parts) / self.sfreq
+        if not parts:
+            return
+        self.live = np.hstack([masks[index][:, part] for index, part in parts]).mean(axis=1) < 0.95
+        if not self.live.any():
+            return
+        stretches = [sample[index][self.live, part] for index, part in parts]
+        masks = [masks[index][self.live, part] for index, part in parts]
+
+        changes = _changes(stretches, masks, self.sfreq)
+        self.scales = _scales(changes, np.array(group.types)[self.live])
+        changes /= self.scales
+        metric = Metric(changes @ changes.T / changes.shape[1])
+        self.precision = metric.precision
+        self.sensors = Sensors(self.sfreq, group.lowpass, group.positions[self.live], _subspace(metric), group.is_meg)
+        stretches = [self._prepared(stretch, mask) for stretch, mask in zip(stretches, masks, strict=True)]
+        self._fit_steps(steps, stretches, [eog[index][:, part] for index, part in parts])
+
+    def _fit_steps(self, names: Sequence[str], stretches: list[np.ndarray], eog: list[np.ndarray]) -> None:
+        background = None
+        for name in names:
+            step: Step
+            if name == "line":
+                step = Line(stretches, self.sensors)
+            elif name == "sensor":
+                step = SensorNoise(stretches, self.sensors)
+            else:
+                background = background or Background(stretches, self.sensors)
+                if name == "blinks":
+                    step = Blinks(stretches, eog, self.sensors, background, self.scales[:, 0])
+                else:
+                    step = Bursts(stretches, self.sensors, background)
+            self.steps[name] = step
+            if step.active and name != names[-1]:
+                for stretch in stretches:
+                    step.remove(stretch)
+
+    def _prepared(self, data: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        """Return a scaled copy without holes, offsets or linear trends."""
+        work = data / self.scales
+        bridge(work, missing, self.precision)
+        work -= work.mean(axis=1, keepdims=True)
+        if work.shape[1] > 4 * self.sfreq:  # in less, a slope may well be part of a blink
+            ramp = np.linspace(-1, 1, work.shape[1])
+            work -= np.outer(work @ ramp / (ramp @ ramp), ramp)
+        return work
+
+    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, names: Sequence[str]) -> Tally:
+        """Clean one stretch in place. Rows marked `ignored` are neither used nor changed; only `core` is tallied."""
+        tally = Tally()
+        steps = {name: step for name, step in self.steps.items() if step.active and name in names}
+        if not steps:
+            return tally
+        rows = slice(None) if self.live.all() else self.live
+        missing = find_missing(data[rows], self.sfreq) | ignored[rows, None]
+        for part in live_parts(missing, self.shortest):
+            inner = slice(max(core.start - part.start, 0), max(core.stop - part.start, 0))
+            holes = missing[:, part]
+            work = self._prepared(data[rows, part], holes)
+            tally.energy += _energy_without_drift(work[:, inner], self.sensors.samples(4))
+            original, before = work.copy(), work.copy()
+            for name, step in steps.items():
+                marks = step.remove(work)
+                tally.marks += [(name, Mark(label, part.start + a, part.start + b)) for label, a, b in marks]
+                if marks:
+                    before -= work
+                    energy = float(np.einsum("ct,ct", before[:, inner], before[:, inner]))
+                    tally.removed[name] = tally.removed.get(name, 0) + energy
+                    np.copyto(before, work)
+            original -= work
+            artifact = self.sensors.confine(original)
+            artifact *= self.scales
+            artifact[holes] = 0
+            data[rows, part] -= artifact
+        return tally
+
+
+def _changes(stretches: list[np.ndarray], masks: list[np.ndarray], sfreq: float) -> np.ndarray:
+    """Return changes over 20 ms, which are free of drift, at times when all channels work if there are enough."""
+    lag = max(1, round(0.02 * sfreq))
+    changes, complete = [], []
+    for stretch, missing in zip(stretches, masks, strict=True):
+        bridge(stretch, missing)
+        stride = lag if sum(x.shape[1] for x in stretches) > 20 * lag * len(stretch) else 1
+        broken = missing.any(axis=0)
+        changes.append(stretch[:, lag::stride] - stretch[:, :-lag:stride])
+        complete.append(~(broken[lag::stride] | broken[:-lag:stride]))
+    every, keep = np.hstack(changes), np.hstack(complete)
+    return every[:, keep] if keep.sum() > 4 * len(every) else every
+
+
+def _scales(changes: np.ndarray, types: np.ndarray) -> np.ndarray:
+    """Return one unit per sensor type, so that fields keep their shape, but a unit of its own for a wild channel."""
+    levels = np.maximum(np.median(np.abs(changes), axis=1), 0.2 * np.abs(changes).mean(axis=1))
+    scales = np.empty(len(levels))
+    for kind in set(types):
+        usual = np.median(levels[types == kind]) or 1.0
+        scales[types == kind] = np.maximum(usual, levels[types == kind] / _OFF_SCALE)
+    return scales[:, None]
+
+
+def _subspace(metric: Metric) -> np.ndarray:
+    """Return orthonormal columns that span the data, allowing for the rounding of single-precision and 16-bit files."""
+    variances, axes = principal_axes(metric.covariance / np.outer(metric.levels, metric.levels))
+    order = np.arange(len(variances))
+    cliff = (order >= len(order) / 2) & (variances < 1e-3) & (300 * variances < np.roll(variances, 1))
+    rank = max(1, np.count_nonzero(~np.logical_or.accumulate(cliff | (variances < 1e-9))))
+    return np.eye(rank) if rank == len(order) else np.linalg.qr(metric.levels[:, None] * axes[:rank].T)[0]
+
+
+def _energy_without_drift(data: np.ndarray, block: int) -> float:
+    parts = (data[:, start : start + block] for start in range(0, data.shape[1], block))
+    return float(sum(np.einsum("ct,ct", x, x) - np.sum(x.sum(axis=1) ** 2) / x.shape[1] for x in parts))

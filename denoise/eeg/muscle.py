@@ -1,0 +1,51 @@
+"""Muscle: activity that lasts, and is spread evenly over the frequencies above 20 Hz."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ..blocks import cuts
+from .background import FAST, Background
+from .bands import Spectrum, block_power, runs, smooth
+from .sensors import UNUSUAL, Mark, Sensors
+
+_BLOCK = 0.04  # s
+_STRONG, _RAISED = 14.0, 3.5  # times a channel's usual power
+_LASTING = 6  # blocks: longer than any spike
+
+
+def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) -> list[Mark]:
+    top = min(0.9 * sensors.lowpass, 0.45 * sensors.sfreq, 80)
+    size = sensors.samples(_BLOCK)
+    if top < 34 or data.shape[1] < _LASTING * size:
+        return []
+    fast = Spectrum(data, sensors.sfreq).band(*FAST)
+    power = block_power(fast, size) / background.fast.levels[:, None] ** 2
+    level = smooth(power, 3).max(axis=0)
+    lasting = ndimage.minimum_filter1d(power.max(axis=0), _LASTING) > _RAISED
+    marks = []
+    for first, last in runs(level > _RAISED):
+        if not (lasting[first:last] & (level[first:last] > _STRONG)).any():
+            continue
+        for left, right in pairwise(cuts(last - first, round(2.5 / _BLOCK))):
+            start, stop = (first + left) * size, (first + right) * size
+            n_rows = 2 * (top - FAST[0]) * (stop - start) / sensors.sfreq
+            maps = sensors.confine(background.fast.outliers(fast[:, start:stop], n_rows, 1.5)[1])
+            if not maps.size:
+                continue
+            course = (background.fast.unmixing(maps)[0] @ data[:, start:stop])[0]
+            slow, *bands = _densities(course, sensors.sfreq, [8, 16, *np.linspace(22, top, 5)])
+            if np.sort(bands[1:])[1] < 0.04 * max(bands):
+                marks.append(Mark(UNUSUAL, start, stop))  # a rhythm, such as a gamma burst
+                continue
+            low = 8 if slow < max(bands) else 16
+            marks.append(Mark("muscle", *background.subtract(data, maps, start, stop, low, np.inf)))
+    return marks
+
+
+def _densities(course: np.ndarray, sfreq: float, edges: list[float]) -> list[float]:
+    """Return the mean power per frequency between each pair of edges."""
+    size = max(len(course), round(sfreq))
+    power = np.abs(fft.rfft((course - course.mean()) * np.hanning(len(course)), size)) ** 2
+    return [power[round(low * size / sfreq) : round(high * size / sfreq)].mean() for low, high in pairwise(edges)]
