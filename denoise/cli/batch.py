@@ -13,6 +13,7 @@ from denoise.io.safe import check_free
 
 # Reads the first path, writes the second through `whole_or_nothing`, and returns what there is to say about it.
 Job = Callable[[Path, Path, Progress], str]
+CONNECT_SECONDS = 10
 
 
 def has_suffix(*suffixes: str) -> Callable[[Path], bool]:
@@ -149,6 +150,6 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise ImportError("--scheduler needs Dask: pip install 'pca-denoise[dask]'") from None
     try:
-        return Client(address, timeout=10)
+        return Client(address, timeout=CONNECT_SECONDS)
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error

@@ -73,7 +73,7 @@ def _publish(own: Path, path: Path, overwrite: bool) -> None:
     if not drafts or drafts[-1].name != path.name:
         raise FileNotFoundError(f"Nothing was written for {path}.")
     (own / "old").mkdir()
-    moves = []
+    moves: list[tuple[Path, Path]] = []
     for draft in drafts:
         target = path.with_name(draft.name)
         check_free(target, overwrite=overwrite)

@@ -1,0 +1,114 @@
+"""Denoising what a file holds: which axes are a stack and which are channels, and which values must not change."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from denoise.arrays import is_lazy, to_dtype, working_dtype
+from denoise.blocks import share_of
+from denoise.image import denoise_image, estimate_noise
+from denoise.io.images.picture import Extra, ImageFile, Picture, flip_lab_signs
+
+Progress = Callable[[float], None]
+_CHANNEL_AXES = "SCE"  # Samples, channels and wavelengths: the first that a picture has is denoised jointly.
+
+
+def denoise_file(image: ImageFile, progress: Progress, **options: Any) -> tuple[ImageFile, list[str]]:
+    """Denoise every picture with the options of `denoise_image`, and say what noise each had."""
+    pictures, found = [], list[str]()
+    for number, picture in enumerate(image.pictures):
+        # A reduced copy has less noise than the level that the user gave for the picture.
+        own = options | {"sigma": None} if picture.reduced else options
+        pictures.append(_denoise_picture(picture, found, share_of(progress, number, len(image.pictures)), own))
+    return replace(image, pictures=pictures), found
+
+
+def _denoise_picture(picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Picture:
+    if picture.pixels.dtype == bool or picture.white == 1:
+        found.append("black and white only, so left as it is")
+        return picture
+    channels = next((axis for axis in _CHANNEL_AXES if picture.length(axis) > 1), None)
+    apart = [place for place, axis in enumerate(picture.axes) if axis in _CHANNEL_AXES and axis != channels]
+    if "I" in picture.axes and not is_lazy(picture.pixels) and not _pages_are_alike(picture):
+        apart.append(picture.axes.index("I"))
+    last = [picture.axes.index(axis) for axis in "YX" + (channels or "")]
+    order = apart + [place for place in range(len(picture.axes)) if place not in apart + last] + last
+    arranged = picture.pixels.transpose(order)
+    arranged = arranged if channels else arranged[..., None]
+    parts = list(_parts(arranged, len(apart)))
+    cleaned = [
+        _denoise_part(part, picture, found, share_of(progress, number, len(parts)), options)
+        for number, part in enumerate(parts)
+    ]
+    joined = _join(cleaned, arranged.shape[: len(apart)])
+    pixels = (joined if channels else joined[..., 0]).transpose(np.argsort(order).tolist())
+    return replace(picture, pixels=pixels)
+
+
+def _parts(array: Any, n_axes: int) -> Iterator[Any]:
+    return (array[index] for index in np.ndindex(array.shape[:n_axes]))
+
+
+def _join(parts: list[Any], shape: tuple[int, ...]) -> Any:
+    return np.stack(parts).reshape(*shape, *parts[0].shape) if shape else parts[0]
+
+
+def _pages_are_alike(picture: Picture) -> bool:
+    """Tell a stack from the pages of a document or an album, which TIFF stores alike but which share no noise."""
+    frames = picture.frames()
+    height, width = frames.shape[1] // 8, frames.shape[2] // 8
+    if len(frames) < 2 or min(height, width) < 2:
+        return True
+    # Means of 8x8 pixels have little noise left, and planes of one specimen agree on them.
+    blocks = frames[:, : 8 * height, : 8 * width].reshape(len(frames), height, 8, width, 8, -1)
+    coarse = np.nan_to_num(blocks.mean(axis=(2, 4, 5))).reshape(len(frames), -1)
+    coarse -= coarse.mean(axis=1, keepdims=True)
+    sizes = np.linalg.norm(coarse, axis=1)
+    return bool(np.einsum("ij,ij->", coarse[1:], coarse[:-1]) >= 0.5 * sizes[1:] @ sizes[:-1])
+
+
+def _denoise_part(part: Any, picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Any:
+    """Denoise (stack..., rows, columns, channels), leaving alpha exactly as it is."""
+    extras = [Extra.DATA] * (part.shape[-1] - len(picture.extras)) + list(picture.extras)
+    data = [channel for channel, extra in enumerate(extras) if extra == Extra.DATA]
+    colours = part if len(data) == len(extras) else part[..., data]
+    if picture.colour == "Lab":
+        cleaned = flip_lab_signs(_denoise(flip_lab_signs(colours), picture, found, progress, options))
+    else:
+        cleaned = _denoise(colours, picture, found, progress, options)
+    if picture.white:
+        cleaned = np.minimum(cleaned, picture.white)
+    if Extra.PREMULTIPLIED_ALPHA in extras:  # A colour above its alpha would glow.
+        cleaned = np.minimum(cleaned, np.maximum(colours, part[..., [extras.index(Extra.PREMULTIPLIED_ALPHA)]]))
+    if len(data) < len(extras):
+        samples = [
+            cleaned[..., data.index(place)] if place in data else part[..., place] for place in range(len(extras))
+        ]
+        cleaned = np.stack(samples, axis=-1)
+    return cleaned.astype(part.dtype, copy=False)
+
+
+def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Any:
+    n_channels = colours.shape[-1]
+    values = colours[..., 0] if n_channels == 1 else colours
+    if picture.missing is not None:
+        values = np.where(values == picture.missing, np.nan, values.astype(working_dtype(values.dtype)))
+    channel_axis = None if n_channels == 1 else "auto" if picture.colour == "RGB" and values.shape[2:] == (3,) else -1
+    options = options | {"channel_axis": channel_axis}
+    if options.get("n_components") is not None:
+        found.append(f"kept {options['n_components']} components")
+    elif options.get("sigma") is not None:
+        found.append(f"noise of sigma {options['sigma']:g}, as given")
+    else:
+        options["sigma"] = estimate_noise(values, channel_axis=channel_axis)
+        found.append(str(options["sigma"]))
+    cleaned = denoise_image(values, progress=False if is_lazy(values) else progress, **options)
+    cleaned = cleaned[..., None] if n_channels == 1 else cleaned
+    if picture.missing is None:
+        return cleaned
+    cleaned = np.where(np.isnan(cleaned), colours, cleaned)
+    if is_lazy(cleaned):
+        return cleaned.map_blocks(to_dtype, colours.dtype, dtype=colours.dtype)
+    return to_dtype(cleaned, colours.dtype)

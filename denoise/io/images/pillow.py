@@ -1,0 +1,85 @@
+"""Between Pillow's images and pictures, for the formats that Pillow reads and writes."""
+
+import struct
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageSequence
+
+from denoise.io.images.picture import Picture, check_size
+
+EXIF_PREFIX = b"Exif\0\0"
+PALETTE_NOTE = "The palette is expanded to full colour, because denoising makes new colours."
+
+
+def parse_exif(exif: bytes | None) -> Image.Exif:
+    """Parse as much as can be: damaged EXIF is common, and no reason to refuse a photo."""
+    parsed = Image.Exif()
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            parsed.load(exif or b"")
+        except (SyntaxError, struct.error):
+            return Image.Exif()
+    return parsed
+
+
+def with_valid_orientation(picture: Picture) -> Picture:
+    """Drop unreadable EXIF and an orientation outside 1 to 8: viewers ignore them, but not AVIF and HEIF encoders."""
+    exif = parse_exif(picture.exif)
+    if not exif:
+        return replace(picture, exif=None)
+    if exif.get(ExifTags.Base.Orientation, 1) in range(1, 9):
+        return picture
+    exif[ExifTags.Base.Orientation] = 1
+    return replace(picture, exif=exif.tobytes())
+
+
+def tags_of(info: dict[Any, Any]) -> dict[str, Any]:
+    """The metadata in an `info` dictionary, under the names that `Picture` uses."""
+    exif, dpi = info.get("exif"), info.get("dpi")
+    return {
+        "icc": info.get("icc_profile") or None,
+        "exif": EXIF_PREFIX + exif.removeprefix(EXIF_PREFIX) if exif else None,
+        "xmp": info.get("xmp") or None,
+        "dpi": tuple(map(float, dpi)) if dpi and all(value > 0 for value in dpi) else None,
+    }
+
+
+def options_for(picture: Picture) -> dict[str, Any]:
+    """The metadata of a picture, as options of `Image.save`."""
+    options = {"icc_profile": picture.icc, "exif": picture.exif, "xmp": picture.xmp, "dpi": picture.dpi}
+    return {name: value for name, value in options.items() if value}
+
+
+def decode(image: Image.Image, **properties: Any) -> Picture:
+    """Decode every frame to 8-bit grey, RGB or CMYK, with any transparency as alpha."""
+    # Formats open their files by class and rely on this limit, since `Image.open` refuses 200-megapixel photos.
+    check_size(*image.size, getattr(image, "n_frames", 1))
+    mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
+    mode += "A" * image.has_transparency_data
+    tags, frames, durations = tags_of(image.info), [], []
+    for frame in ImageSequence.Iterator(image):
+        frames.append(np.atleast_3d(frame if frame.mode == mode else frame.convert(mode)))  # type: ignore[call-overload]
+        durations.append(round(frame.info.get("duration", 0)))
+    if mode == "CMYK":
+        tags |= {"colour": "CMYK", "extras": ()}
+    if len(frames) > 1:
+        tags |= {"durations": tuple(durations), "loop": image.info.get("loop", 0)}
+    return Picture.from_frames(np.stack(frames), **(tags | properties))
+
+
+def save(picture: Picture, file: Any, format: str, **options: Any) -> None:
+    """Encode every frame of an 8-bit picture."""
+    first, *rest = _images(picture)
+    if rest:
+        options = {"append_images": rest, "duration": list(picture.durations), "loop": picture.loop} | options
+    first.save(file, format, save_all=bool(rest), **options)
+
+
+def _images(picture: Picture) -> Iterator[Image.Image]:
+    mode = ("L" if picture.colour == "grey" else picture.colour) + "A" * len(picture.extras)
+    for frame in picture.frames():
+        yield Image.frombytes(mode, frame.shape[1::-1], frame.tobytes())

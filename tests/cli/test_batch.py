@@ -1,0 +1,141 @@
+import signal
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from denoise.cli.batch import has_suffix, run_batch
+from denoise.io.safe import whole_or_nothing
+
+
+def shout(source, target, progress, overwrite):
+    with whole_or_nothing(target, overwrite=overwrite) as draft:
+        draft.write_text(source.read_text().upper())
+        if source.read_text() == "bad":
+            raise ValueError("it is bad")
+    progress(1)
+    return "done"
+
+
+def batch(*inputs, output="out", overwrite=False, **options):
+    job, accepts = partial(shout, overwrite=overwrite), has_suffix(".txt", ".md")
+    return run_batch(list(map(Path, inputs)), Path(output), job, accepts=accepts, overwrite=overwrite, **options)
+
+
+def make(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(Path(name).stem)
+
+
+def found(folder="out"):
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def work_in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_folder_is_mirrored_without_hidden_and_foreign_files(capsys):
+    make("in/a.txt", "in/B.TXT", "in/sub/a.txt", "in/._a.txt", "in/.git/c.txt", "in/clip.mov")
+    assert batch("in") == 0
+    assert found() == {"a.txt": "A", "B.TXT": "B", "sub/a.txt": "A"}
+    assert "clip.mov" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("output, written", [("out/b.txt", "b.txt"), ("out", "a.txt")])
+def test_one_file_goes_to_a_file_or_into_a_folder(output, written):
+    make("a.txt")
+    assert batch("a.txt", output=output) == 0
+    assert found() == {written: "A"}
+
+
+def test_bad_and_missing_files_are_named_and_the_rest_go_on(capsys):
+    make("bad.txt", "good.txt")
+    assert batch("bad.txt", "gone.txt", "good.txt") == 1
+    assert found() == {"good.txt": "GOOD"}
+    printed = capsys.readouterr()
+    assert printed.err.splitlines() == ["error: gone.txt does not exist.", "error: bad.txt: it is bad"]
+    assert printed.out.endswith("1 written, 2 failed.\n")
+
+
+def test_a_second_run_skips_what_is_finished(capsys):
+    make("in/a.txt", "in/b.txt", "out/a.txt")
+    assert batch("in") == 0
+    assert found() == {"a.txt": "a", "b.txt": "B"}
+    assert "1 skipped" in capsys.readouterr().out
+    assert batch("in", overwrite=True) == 0
+    assert found() == {"a.txt": "A", "b.txt": "B"}
+
+
+def test_an_output_folder_inside_the_input_is_not_read_again():
+    make("a.txt")
+    assert batch(".") == batch(".") == 0
+    assert found() == {"a.txt": "A"}
+
+
+def test_inputs_of_one_name_keep_their_folders():
+    make("study/one/a.txt", "study/two/a.txt")
+    assert batch("study/one/a.txt", "study/two/a.txt", "./study/two/a.txt") == 0
+    assert batch("study/one", "study/two", output="more") == 0
+    assert set(found()) == set(found("more")) == {"one/a.txt", "two/a.txt"}
+
+
+def test_two_inputs_never_share_an_output(capsys):
+    make("in/a.txt", "in/A.md", "in/b.md")
+    assert batch("in", rename=lambda source: f"{source.stem}.txt", overwrite=True) == 1
+    assert found() == {"b.txt": "B"}
+    assert capsys.readouterr().err.count("another input") == 2
+
+
+def test_an_input_is_never_replaced():
+    make("in/a.txt")
+    Path("link.txt").symlink_to("in/a.txt")
+    assert batch("in", output="in", overwrite=True) == 1
+    for output in ("in/a.txt", "in/../in/a.txt", "link.txt"):
+        with pytest.raises(ValueError, match="would replace the input"):
+            batch("in/a.txt", output=output, overwrite=True)
+    assert found("in") == {"a.txt": "a"}
+
+
+def test_requests_that_make_no_sense_are_refused():
+    make("a.txt", "b.txt", "videos/clip.mov")
+    with pytest.raises(FileExistsError, match="--overwrite"):
+        batch("a.txt", output="b.txt")
+    with pytest.raises(ValueError, match="Give a folder"):
+        batch("a.txt", "b.txt", output="c.txt")
+    with pytest.raises(ValueError, match="videos holds no file"):
+        batch("videos")
+
+
+STALLED_WRITE = """
+import signal, sys, time
+import denoise.cli.image
+from denoise.cli import main
+from denoise.io.safe import whole_or_nothing
+
+def stall(source, target, progress, **_):
+    with whole_or_nothing(target, overwrite=True) as draft:
+        draft.write_text("half")
+        print("writing", flush=True)
+        time.sleep(60)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+denoise.cli.image._job = stall
+sys.exit(main(["image", "a.png", "-o", "b.png", "--overwrite"]))
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_kill_leaves_everything_as_it_was(stop):
+    make("a.png", "b.png")
+    with subprocess.Popen([sys.executable, "-c", STALLED_WRITE], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        assert run.stdout.readline() == b"writing\n"
+        run.send_signal(stop)
+        assert b"Traceback" not in run.communicate()[1]
+    assert run.returncode == 128 + stop
+    assert sorted(path.name for path in Path().iterdir()) == ["a.png", "b.png"]
+    assert found(".") == {"a.png": "a", "b.png": "b"}
