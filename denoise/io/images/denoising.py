@@ -1,6 +1,6 @@
 """Denoising what a file holds: which axes are a stack and which are channels, and which values must not change."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,8 @@ from denoise.arrays import is_lazy, to_dtype, working_dtype
 from denoise.blocks import share_of
 from denoise.image import denoise_image, estimate_noise
 from denoise.io.images.picture import Extra, ImageFile, Picture, flip_lab_signs
+from denoise.io.images.storing import Progress
 
-Progress = Callable[[float], None]
 _CHANNEL_AXES = "SCE"  # Samples, channels and wavelengths: the first that a picture has is denoised jointly.
 
 

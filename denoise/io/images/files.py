@@ -5,8 +5,8 @@ from pathlib import Path
 
 from denoise.io.images.convert import convert
 from denoise.io.images.formats import format_for, format_of
-from denoise.io.images.lazy import Progress, staged, threads
 from denoise.io.images.picture import ImageFile, Refused
+from denoise.io.images.storing import Progress, staged
 from denoise.io.safe import whole_or_nothing
 
 
@@ -81,9 +81,9 @@ def write_image(
     path = Path(path)
     known = format_for(path)
     image = convert(image, known)
-    with whole_or_nothing(path, overwrite=overwrite) as draft, threads(workers):
+    with whole_or_nothing(path, overwrite=overwrite) as draft:
         if known.name == "Zarr":
-            known.module.write(image, draft, progress)
+            known.module.write(image, draft, progress, workers)
             return image.notes
-        with staged(image, draft.parent, progress) as computed:
+        with staged(image, draft.parent, progress, workers) as computed:
             return image.notes + (known.module.write(computed, draft) or [])

@@ -1,21 +1,14 @@
-"""Arrays too large for memory: reading them as Dask arrays, and computing those into files block by block."""
+"""Arrays too large for memory: reading them as Dask arrays, or piece by piece."""
 
 import math
-import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from denoise.arrays import is_lazy
-from denoise.io.images.picture import ImageFile
-
-Progress = Callable[[float], None]
 LARGE_BYTES = 256_000_000
 CHUNK_BYTES = 4_000_000
 PIECE_BYTES = 64_000_000
@@ -51,69 +44,6 @@ def as_dask(source: Any) -> Any:
     )
     meta = np.empty((0,) * len(source.shape), source.dtype)
     return dask.array.from_array(source, chunks, name=False, meta=meta, inline_array=True)
-
-
-def plane_chunks(shape: Sequence[int], axes: str) -> tuple[int, ...]:
-    """Chunks that lie within one plane, so that a plane or a band of rows can be read without the rest."""
-    most = {"Y": 1024, "X": 1024, "S": max(shape)}
-    return tuple(min(length, most.get(axis, 1)) for length, axis in zip(shape, axes, strict=True))
-
-
-def store(arrays: Sequence[Any], targets: Sequence[Any], progress: Progress) -> None:
-    """Compute Dask arrays into Zarr arrays: on the cluster if a client is open, and otherwise on threads."""
-    import dask.array
-    from dask.callbacks import Callback
-
-    # With one task for each stored chunk no two tasks write one file, and a task that is run again does no harm.
-    aligned = [array.rechunk(target.shards or target.chunks) for array, target in zip(arrays, targets, strict=True)]
-    writes = dask.array.store(aligned, list(targets), lock=False, compute=False)
-    if dask.config.get("scheduler", None) == "dask.distributed":
-        from distributed import as_completed, futures_of
-
-        futures = futures_of(dask.persist(writes))
-        for done, future in enumerate(as_completed(futures), start=1):
-            if future.status != "finished":
-                future.result()
-            progress(done / len(futures))
-        return
-
-    def report(_key: Any, _result: Any, _graph: Any, state: dict[str, Any], _worker: Any) -> None:
-        progress(
-            len(state["finished"]) / sum(len(state[stage]) for stage in ("ready", "waiting", "running", "finished"))
-        )
-
-    with Callback(posttask=report):
-        dask.compute(writes)
-
-
-def threads(workers: int | None) -> AbstractContextManager:
-    """Limit the threads of Dask's local scheduler, if Dask is in use."""
-    return sys.modules["dask"].config.set(num_workers=workers) if workers and "dask" in sys.modules else nullcontext()
-
-
-@contextmanager
-def staged(image: ImageFile, folder: Path, progress: Progress) -> Iterator[ImageFile]:
-    """Compute the Dask arrays into Zarr arrays in `folder`, for a writer that needs its pixels in order."""
-    lazy = {place: picture for place, picture in enumerate(image.pictures) if is_lazy(picture.pixels)}
-    if not lazy:
-        yield image
-        return
-    import zarr
-
-    with tempfile.TemporaryDirectory(dir=folder.absolute()) as scratch:
-        pictures = list(image.pictures)
-        for place, picture in lazy.items():
-            shape, dtype = picture.pixels.shape, picture.pixels.dtype
-            array = zarr.create_array(
-                f"{scratch}/{place}",
-                shape=shape,
-                dtype=dtype,
-                chunks=plane_chunks(shape, picture.axes),
-                compressors=None,
-            )
-            pictures[place] = replace(picture, pixels=array)
-        store([picture.pixels for picture in lazy.values()], [pictures[place].pixels for place in lazy], progress)
-        yield replace(image, pictures=pictures)
 
 
 def pieces(array: Any, index: tuple[int, ...] = ()) -> Iterator[np.ndarray]:

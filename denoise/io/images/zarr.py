@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from denoise.arrays import is_lazy
-from denoise.io.images.lazy import Progress, as_dask, plane_chunks, store, wants_lazy
+from denoise.io.images.lazy import as_dask, wants_lazy
 from denoise.io.images.picture import PIXEL_LIMIT, ImageFile, Picture, Refused, check_size
+from denoise.io.images.storing import Progress, plane_chunks, store
 
 try:
     import zarr
@@ -33,7 +33,7 @@ def read(path: Path, lazy: bool | None) -> ImageFile:
     return ImageFile("Zarr", pictures, ["the Zarr attributes"] * bool(root.attrs), native=path.absolute())
 
 
-def write(image: ImageFile, path: Path, progress: Progress) -> None:
+def write(image: ImageFile, path: Path, progress: Progress, workers: int | None) -> None:
     path = path.absolute()  # Workers have working directories of their own.
     if image.native:
         _copy_all_but_pixels(image.native, path, {image.native / picture.native for picture in image.pictures})
@@ -45,11 +45,7 @@ def write(image: ImageFile, path: Path, progress: Progress) -> None:
         targets = [
             zarr.create_array(path, shape=pixels.shape, dtype=pixels.dtype, chunks=chunks, dimension_names=names)
         ]
-    if is_lazy(image.pictures[0].pixels):
-        store([picture.pixels for picture in image.pictures], targets, progress)
-    else:
-        for picture, target in zip(image.pictures, targets, strict=True):
-            target[...] = picture.pixels
+    store([picture.pixels for picture in image.pictures], targets, progress, workers)
 
 
 def _multiscales(group: zarr.Group) -> Iterator[tuple]:

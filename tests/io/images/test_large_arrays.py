@@ -5,7 +5,7 @@ import tifffile
 import zarr
 from numpy.testing import assert_array_equal
 
-from denoise.io.images import lazy, read_image
+from denoise.io.images import lazy, read_image, storing
 from denoise.io.images.tiff import writer
 
 LOAD = {".npy": np.load, ".tif": tifffile.imread, ".zarr": lambda path: zarr.open(path)[...]}
@@ -21,6 +21,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(lazy, "LARGE_BYTES", 15_000)
     monkeypatch.setattr(lazy, "CHUNK_BYTES", 4000)
     monkeypatch.setattr(lazy, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(storing, "WAVE_BYTES", 0)
     monkeypatch.setattr(writer, "PIECE_BYTES", 1000)
 
 
@@ -75,3 +76,18 @@ def test_an_absurd_zarr_is_refused(tmp_path):
     zarr.create_array(tmp_path / "in.zarr", shape=(10**7, 10**7), chunks=(100, 100), dtype="u1")
     with pytest.raises(ValueError, match="the limit is 200,000,000,000"):
         read_image(tmp_path / "in.zarr")
+
+
+def test_waves_are_bounded_and_fill_chunks_that_they_cut_through(stack, tmp_path, monkeypatch):
+    target, sizes, fractions = (
+        zarr.create_array(tmp_path / "a", shape=stack.shape, chunks=(3, 16, 16), dtype="u2"),
+        [],
+        [],
+    )
+    write = zarr.Array.__setitem__
+    monkeypatch.setattr(zarr.Array, "__setitem__", lambda *given: (sizes.append(given[2].size), write(*given)))
+    storing.store([dask.array.from_array(stack, (2, 13, 21))], [target], fractions.append, workers=1)
+    assert_array_equal(target[...], stack)
+    assert max(sizes) <= 4 * 2 * 13 * 21
+    assert fractions == sorted(fractions)
+    assert fractions[-1] == 1
