@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 import imagecodecs
+import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
 from denoise.io.images import pillow
@@ -15,6 +16,7 @@ from denoise.io.images.picture import ImageFile, Picture, unusual_cicp
 
 _QUALITY, _SPEED = 95, 8
 _CICP = re.compile(rb"(?<=\0\0\0\x13colrnclx)....", re.DOTALL)
+_DEPTH_BOXES = re.compile(rb"\x0cav1C\x81...|\x10pixi\0{4}\x03...|\x0epixi\0{4}\x01.", re.DOTALL)
 _DEPTH_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)
 
 
@@ -33,26 +35,52 @@ def read(path: Path) -> ImageFile:
 
 def write(image: ImageFile, path: Path) -> list[str]:
     picture = pillow.with_valid_orientation(image.pictures[0])
-    options, bits, notes = pillow.options_for(picture), picture.top.bit_length(), []
-    if bits > 8 and not options and not picture.durations:
-        data = bytes(
-            imagecodecs.avif_encode(
-                picture.pixels.copy(), _QUALITY, speed=_SPEED, bitspersample=bits, pixelformat="444"
-            )
-        )
+    if picture.top > 255 and not picture.durations:
+        data, notes = _encode_deep(picture), []
     else:
-        notes = [f"AVIF cannot be written with both metadata and {bits} bits, so it has 8. PNG keeps both."] * (
-            bits > 8
-        )
-        buffer = BytesIO()
-        if picture.colour == "RGB" or picture.extras:
-            options["subsampling"] = "4:4:4"
-        if picture.extras:
-            options["advanced"] = {"alpha:lossless": "1"}
-        shallow = replace(picture, pixels=rescale(picture.pixels, picture.top, 255))
-        pillow.save(shallow, buffer, "AVIF", quality=_QUALITY, speed=_SPEED, **options)
-        data = buffer.getvalue()
+        data = _encode(replace(picture, pixels=rescale(picture.pixels, picture.top, 255)), _SPEED)
+        notes = ["The animation is written at 8 bits."] * (picture.top > 255)
     if picture.cicp:  # Pillow has no option for it, and the container's tag overrules the stream's.
         data = _CICP.sub(lambda _: struct.pack(">HH", *picture.cicp or ()), data)
     path.write_bytes(data)
     return notes
+
+
+def _encode(picture: Picture, speed: int) -> bytes:
+    buffer, options = BytesIO(), pillow.options_for(picture)
+    options["subsampling"] = "4:4:4" if picture.colour == "RGB" else "4:0:0"
+    if picture.extras:
+        options["advanced"] = {"alpha:lossless": "1"}
+    pillow.save(picture, buffer, "AVIF", quality=_QUALITY, speed=speed, **options)
+    return buffer.getvalue()
+
+
+def _encode_deep(picture: Picture) -> bytes:
+    """Have Pillow write the metadata around a blank picture, and point that file at the pixels from imagecodecs."""
+    frame, bits = picture.frames()[0], picture.top.bit_length()
+    if picture.extras and (frame[..., -1] == picture.top).all():  # libavif stores no alpha that is opaque throughout.
+        frame, picture = frame[..., :-1], replace(picture, extras=())
+    primaries, transfer = picture.cicp or (1, 13)
+    coding = {"bitspersample": bits, "primaries": primaries, "transfer": transfer, "matrix": 6}  # Pillow's matrix.
+    deep = bytes(imagecodecs.avif_encode(np.ascontiguousarray(frame), _QUALITY, speed=_SPEED, **coding))
+    file = bytearray(_encode(replace(picture, pixels=np.zeros(frame.shape, np.uint8), axes="YXS"), speed=10))
+    for old, new in zip(_DEPTH_BOXES.finditer(_header(file)), _DEPTH_BOXES.finditer(_header(deep)), strict=True):
+        file[old.start() : old.end()] = new[0]
+    if bits == 12:  # These brands promise 10 bits at most.
+        file = bytearray(re.sub(rb"MA1[AB]", b"miaf", file[:40]) + file[40:])
+    for item in range(1 + len(picture.extras)):
+        start, length = struct.unpack_from(">II", deep, _extent(deep, item))
+        struct.pack_into(">II", file, _extent(file, item), len(file) + 8, length)
+        file += struct.pack(">I4s", length + 8, b"mdat") + deep[start : start + length]
+    return bytes(file)
+
+
+def _header(data: bytes | bytearray) -> bytes:
+    """Everything before the first stored item."""
+    start = data.index(b"meta") - 4
+    return bytes(data[: start + int.from_bytes(data[start : start + 4])])
+
+
+def _extent(data: bytes | bytearray, item: int) -> int:
+    """Where the offset and length of an item are. libavif lists colour and then alpha, in entries of 14 bytes."""
+    return data.index(b"iloc\0\0\0\0\x44\0") + 18 + 14 * item

@@ -119,3 +119,19 @@ def test_measurements_are_never_squeezed_into_a_display_format(array, problem, t
     with pytest.raises(ValueError, match=problem):
         copy(tmp_path / "in.npy", "out.webp")
     assert not (tmp_path / "out.webp").exists()
+
+
+@pytest.mark.parametrize("suffix", [".heic", ".avif"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("white", [1023, 4095])
+def test_depth_alpha_and_metadata_are_kept_together(suffix, channels, white, tmp_path):
+    frames = np.atleast_3d(scene(16, 24, channels) * white / 255).astype(np.uint16)[None]
+    before = Picture.from_frames(frames, white=white, icc=ICC * (channels > 2) or None, exif=exif(1), xmp=XMP)
+    assert not write_image(ImageFile("NPY", [before]), tmp_path / f"out{suffix}")
+    after = read_image(tmp_path / f"out{suffix}").pictures[0]
+    assert (after.white, after.icc, after.xmp, after.extras) == (white, before.icc, XMP, before.extras)
+    assert b"Maker" in after.exif
+    assert error(*(np.atleast_3d(ImageFile("", [one]).preview()) for one in (after, before))) < white / 150
+    if before.extras:
+        assert_array_equal(after.pixels[..., -1], before.pixels[..., -1])
+    assert opened(tmp_path / f"out{suffix}").size == (24, 16)
