@@ -80,16 +80,12 @@ def denoise_signal(
     """
     data, time_axis = _checked(signal, axis)
     channels = _time_last(data, time_axis)
-    strength, workers = check_amount(strength, "strength"), worker_count(workers)
+    check_options(sigma, strength, n_components, window, workers)
     if n_components is None:
-        if window is not None:
-            raise ValueError(f"window={window!r} applies only with n_components. Pass both, or leave window out.")
         _check_length(channels)
-        cleaned = _adaptive(channels, _checked_sigma(sigma, len(channels)), strength, workers, progress)
+        levels = _sigma_per_channel(sigma, len(channels))
+        cleaned = _adaptive(channels, levels, float(strength), worker_count(workers), progress)
     else:
-        if sigma is not None or strength != 1:
-            option = f"strength={strength}" if sigma is None else f"sigma={sigma}"
-            raise ValueError(f"{option} does not apply with n_components={n_components!r}. Leave one of them out.")
         from .top_k import top_k  # loads scikit-learn
 
         cleaned = top_k(channels, n_components, window, workers=workers, progress=progress)
@@ -122,6 +118,19 @@ def estimate_signal_noise(signal: Any, *, axis: int = -1) -> Any:
     samples = (_sample(channels[bundle]) for bundle in regions(channels.shape, (_BUNDLE, None)))
     levels = [noise_level(channel) for sample in samples for channel in sample]
     return levels[0] if data.ndim == 1 else np.array(levels)
+
+
+def check_options(sigma: Any, strength: float, n_components: Any, window: int | None, workers: int | None) -> None:
+    """Refuse options that no signal could make right."""
+    check_amount(strength, "strength")
+    worker_count(workers)
+    for level in [] if sigma is None else np.ravel(sigma).tolist():
+        check_amount(level, "sigma")
+    if n_components is None and window is not None:
+        raise ValueError(f"window={window!r} applies only with n_components. Pass both, or leave window out.")
+    if n_components is not None and (sigma is not None or strength != 1):
+        option = f"strength={strength}" if sigma is None else f"sigma={sigma}"
+        raise ValueError(f"{option} does not apply with n_components={n_components!r}. Leave one of them out.")
 
 
 def _adaptive(channels: Any, sigma: np.ndarray | None, strength: float, workers: int, progress: Progress) -> Any:
@@ -178,10 +187,10 @@ def _check_length(channels: Any) -> None:
         raise ValueError(f"signal has {n_samples} samples in time. Pass at least {FEWEST_SAMPLES}{advice}.")
 
 
-def _checked_sigma(sigma: Any, n_channels: int) -> np.ndarray | None:
+def _sigma_per_channel(sigma: Any, n_channels: int) -> np.ndarray | None:
     if sigma is None:
         return None
     levels = np.atleast_1d(sigma)
     if levels.shape not in ((1,), (n_channels,)):
         raise ValueError(f"sigma has shape {levels.shape}. Pass one number, or one for each of {n_channels} channels.")
-    return np.broadcast_to([check_amount(level, "sigma") for level in levels.tolist()], n_channels)
+    return np.broadcast_to(levels.astype(float), n_channels)

@@ -1,4 +1,4 @@
-"""Estimates in the Fourier basis, which is where the PCA of a steady signal's windows leads. Noise has unit variance."""
+"""Estimates in the Fourier basis, to which the PCA of a steady signal's windows tends. Noise has unit variance."""
 
 from collections.abc import Callable
 
