@@ -66,6 +66,8 @@ def run(
     single = is_single(inputs, output, is_image)
     if single and format and format_for(output) != format_for(output.with_suffix(f".{format}")):
         raise ValueError(f"--format {format} contradicts the name {output}. Leave it out.")
+    # A Dask worker already runs one file for each of its threads.
+    workers = workers or (1 if scheduler and not single else None)
     options = {"quality": quality, "sigma": sigma, "strength": strength, "workers": workers}
     options |= {"n_components": n_components, "patch_size": patch_size}
     # On a cluster, one array is spread over the workers; of many, only the large ones are.

@@ -61,7 +61,8 @@ def _encode_deep(picture: Picture) -> bytes:
     if picture.extras and (frame[..., -1] == picture.top).all():  # libavif stores no alpha that is opaque throughout.
         frame, picture = frame[..., :-1], replace(picture, extras=())
     primaries, transfer = picture.cicp or (1, 13)
-    coding = {"bitspersample": bits, "primaries": primaries, "transfer": transfer, "matrix": 6}  # Pillow's matrix.
+    # Matrix 6, BT.601, is the one that Pillow declares.
+    coding: dict = {"bitspersample": bits, "primaries": primaries, "transfer": transfer, "matrix": 6}
     deep = bytes(imagecodecs.avif_encode(np.ascontiguousarray(frame), _QUALITY, speed=_SPEED, **coding))
     file = bytearray(_encode(replace(picture, pixels=np.zeros(frame.shape, np.uint8), axes="YXS"), speed=10))
     for old, new in zip(_DEPTH_BOXES.finditer(_header(file)), _DEPTH_BOXES.finditer(_header(deep)), strict=True):

@@ -13,7 +13,8 @@ from tifffile import PLANARCONFIG, TiffWriter
 from denoise.io.images.lazy import PIECE_BYTES
 from denoise.io.images.picture import ImageFile, Picture
 from denoise.io.images.tiff import exif
-from denoise.io.images.tiff.layout import PHOTOMETRICS, Layout, Run, page_axis
+from denoise.io.images.tiff.layout import Layout, Run, page_axis
+from denoise.io.images.tiff.meaning import PHOTOMETRICS
 
 _CLASSIC_BYTES = 3_500_000_000  # Leaves room below 4 GiB for tags, and for data that compression makes longer.
 _DESCRIPTION, _XMP = 270, 700
