@@ -30,9 +30,12 @@ def _denoise_picture(picture: Picture, found: list[str], progress: Progress, opt
         found.append("black and white only, so left as it is")
         return picture
     channels = next((axis for axis in _CHANNEL_AXES if picture.length(axis) > 1), None)
-    apart = [place for place, axis in enumerate(picture.axes) if axis in _CHANNEL_AXES and axis != channels]
-    if "I" in picture.axes and not is_lazy(picture.pixels) and not _pages_are_alike(picture):
-        apart.append(picture.axes.index("I"))
+    separate = _CHANNEL_AXES + "I" * ("I" in picture.axes and not _pages_are_alike(picture))
+    apart = [
+        place
+        for place, (axis, length) in enumerate(zip(picture.axes, picture.pixels.shape, strict=True))
+        if axis not in ("Y", "X", channels) and (axis in separate or length == 1)
+    ]
     last = [picture.axes.index(axis) for axis in "YX" + (channels or "")]
     order = apart + [place for place in range(len(picture.axes)) if place not in apart + last] + last
     arranged = picture.pixels.transpose(order)
@@ -57,10 +60,10 @@ def _join(parts: list[Any], shape: tuple[int, ...]) -> Any:
 
 def _pages_are_alike(picture: Picture) -> bool:
     """Tell a stack from the pages of a document or an album, which TIFF stores alike but which share no noise."""
-    frames = picture.frames()
-    height, width = frames.shape[1] // 8, frames.shape[2] // 8
-    if len(frames) < 2 or min(height, width) < 2:
+    height, width = picture.length("Y") // 8, picture.length("X") // 8
+    if is_lazy(picture.pixels) or min(height, width) < 2:
         return True
+    frames = picture.frames()
     # Means of 8x8 pixels have little noise left, and planes of one specimen agree on them.
     blocks = frames[:, : 8 * height, : 8 * width].reshape(len(frames), height, 8, width, 8, -1)
     coarse = np.nan_to_num(blocks.mean(axis=(2, 4, 5))).reshape(len(frames), -1)

@@ -55,7 +55,7 @@ def has_palette(series: TiffPageSeries) -> bool:
 def resolution_of(page: TiffPage) -> tuple | None:
     """The two stored fractions, if both are there and usable."""
     fractions = tuple(page.tags.valueof(name) for name in ("XResolution", "YResolution"))
-    return fractions if all(isinstance(part, tuple) and len(part) == 2 and all(part) for part in fractions) else None
+    return fractions if all(isinstance(part, tuple) and len(part) == 2 and part[1] for part in fractions) else None
 
 
 def _colour(page: TiffPage) -> Colour:
@@ -75,7 +75,9 @@ def _shared_tags(page: TiffPage) -> dict[str, Any]:
         "icc": page.iccprofile,
         "exif": read_exif(page),
         "xmp": xmp.encode() if isinstance(xmp, str) else xmp,
-        "dpi": tuple(dots * inches for dots in page.resolution) if inches and resolution_of(page) else None,
+        "dpi": tuple(dots * inches for dots in page.resolution)
+        if inches and resolution_of(page) and all(page.resolution)
+        else None,
     }
 
 
