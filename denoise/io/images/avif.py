@@ -47,12 +47,11 @@ def write(image: ImageFile, path: Path) -> list[str]:
 
 
 def _encode(picture: Picture, speed: int) -> bytes:
-    buffer, options = BytesIO(), pillow.options_for(picture)
+    options = pillow.options_for(picture)
     options["subsampling"] = "4:4:4" if picture.colour == "RGB" else "4:0:0"
     if picture.extras:
         options["advanced"] = {"alpha:lossless": "1"}
-    pillow.save(picture, buffer, "AVIF", quality=_QUALITY, speed=speed, **options)
-    return buffer.getvalue()
+    return pillow.encode(picture, "AVIF", quality=_QUALITY, speed=speed, **options)
 
 
 def _encode_deep(picture: Picture) -> bytes:

@@ -126,9 +126,7 @@ def _decode(data: bytes, keep_index: bool) -> Picture:
 
 
 def _encode(picture: Picture, **options: object) -> bytes:
-    buffer = BytesIO()
-    pillow.save(picture, buffer, "JPEG", quality=95, subsampling="4:4:4", **options)
-    return buffer.getvalue()
+    return pillow.encode(picture, "JPEG", quality=95, subsampling="4:4:4", **options)
 
 
 def _encode_in_place(picture: Picture) -> bytes:

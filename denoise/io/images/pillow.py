@@ -4,6 +4,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -71,12 +72,14 @@ def decode(image: Image.Image, **properties: Any) -> Picture:
     return Picture.from_frames(np.stack(frames), **(tags | properties))
 
 
-def save(picture: Picture, file: Any, format: str, **options: Any) -> None:
-    """Encode every frame of an 8-bit picture."""
+def encode(picture: Picture, format: str, **options: Any) -> bytes:
+    """Encode every frame of an 8-bit picture, in memory, so that Python checks the write to a disk that may be full."""
     first, *rest = _images(picture)
     if rest:
         options = {"append_images": rest, "duration": list(picture.durations), "loop": picture.loop} | options
-    first.save(file, format, save_all=bool(rest), **options)
+    buffer = BytesIO()
+    first.save(buffer, format, save_all=bool(rest), **options)
+    return buffer.getvalue()
 
 
 def _images(picture: Picture) -> Iterator[Image.Image]:

@@ -65,9 +65,8 @@ def write(image: ImageFile, path: Path) -> list[str]:
     if picture.n_frames > 1:
         notes = ["The animation is written at 8 bits."] * (picture.top > 255)
         timing = {"duration": list(picture.durations[native.has_poster :]), "default_image": native.has_poster}
-        buffer = BytesIO()
-        pillow.save(replace(picture, pixels=rescale(picture.pixels, picture.top, 255)), buffer, "PNG", **timing)
-        header, *rest = _chunks(buffer.getvalue())
+        shallow = replace(picture, pixels=rescale(picture.pixels, picture.top, 255))
+        header, *rest = _chunks(pillow.encode(shallow, "PNG", **timing))
     else:
         header, *rest = _encode(picture.frames()[0], picture.top.bit_length(), native.key)
     path.write_bytes(_join([header, *native.chunks, *rest]))

@@ -131,3 +131,11 @@ def test_a_stack_that_is_cut_short_is_refused(kind, lazy, rng, tmp_path, copy):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(ValueError, match="cut short"):
         copy(path, "out.tif", lazy=lazy)
+
+
+def test_a_tag_that_points_past_the_end_is_named(tmp_path, copy):
+    tifffile.imwrite(tmp_path / "in.tif", scene().astype(np.uint8), iccprofile=ICC)
+    with tifffile.TiffFile(tmp_path / "in.tif") as tiff, (tmp_path / "in.tif").open("r+b") as file:
+        file.seek(tiff.pages.first.tags["InterColorProfile"].offset + 8)
+        file.write(b"\xff\xff\xff\x00")
+    assert copy(tmp_path / "in.tif", "out.tif")[1][0].endswith("damaged or cut short: InterColorProfile.")

@@ -60,7 +60,9 @@ def resolution_of(page: TiffPage) -> tuple | None:
 
 def _colour(page: TiffPage) -> Colour:
     if page.photometric == PHOTOMETRIC.PALETTE:
-        darkens = page.colormap is not None and page.colormap[:, 0].sum() > page.colormap[:, -1].sum()
+        if page.colormap is None:
+            raise ValueError("its colour map is missing")
+        darkens = page.colormap[:, 0].sum() > page.colormap[:, -1].sum()
         return "inverted grey" if darkens else "grey"
     if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in LOSSLESS:  # The JPEG decoder gives RGB.
         return "RGB"

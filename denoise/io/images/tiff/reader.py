@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import TiffFile, TiffPageSeries
+from tifffile import TIFF, TiffFile, TiffPageSeries
 
 from denoise.io.images.lazy import MappedArray, as_dask, wants_lazy
 from denoise.io.images.picture import PIXEL_LIMIT, ImageFile, check_size
@@ -26,7 +26,7 @@ _DAMAGE = re.compile("invalid page offset|corrupted|are missing|missing frames|f
 
 
 def read(path: Path, lazy: bool | None) -> ImageFile:
-    with _damage_raises(), _open(path) as tiff:
+    with _damage_raises() as logged, _open(path) as tiff:
         levels = {
             (number, depth): level
             for number, series in enumerate(tiff.series)
@@ -46,6 +46,9 @@ def read(path: Path, lazy: bool | None) -> ImageFile:
             notes.append("Not kept: the microscope's own metadata, which points into the old file.")
             return ImageFile("TIFF", pictures, notes=notes)
         runs = list(runs_of(tiff, list(levels.values()), notes))
+        if damaged := set(re.findall(r"TiffTag (\d+)", " ".join(logged))):
+            names = sorted(TIFF.TAGS.get(int(code), code) for code in damaged)
+            notes.append(f"Not kept, because the input's copy is damaged or cut short: {', '.join(map(str, names))}.")
         truncated = tiff.series[0].is_truncated and len(runs) == 1
         layout = Layout(runs, tiff.byteorder, tiff.is_bigtiff, tiff.is_ome, truncated)
         return ImageFile("TIFF", pictures, _private(tiff), list(dict.fromkeys(notes)), layout)
@@ -69,9 +72,9 @@ def _private(tiff: TiffFile) -> list[str]:
 
 
 @contextmanager
-def _damage_raises() -> Iterator[None]:
+def _damage_raises() -> Iterator[list[str]]:
     """tifffile only logs that a file is cut short, and goes on with fewer planes or with zeros."""
-    messages, thread = [], threading.get_ident()
+    messages, thread = list[str](), threading.get_ident()
 
     def collect(record: logging.LogRecord) -> bool:
         if record.thread == thread:
@@ -81,7 +84,7 @@ def _damage_raises() -> Iterator[None]:
     logger = logging.getLogger("tifffile")
     logger.addFilter(collect)
     try:
-        yield
+        yield messages
     finally:
         logger.removeFilter(collect)
     for message in filter(_DAMAGE.search, messages):
