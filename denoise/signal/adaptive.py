@@ -9,7 +9,8 @@ import numpy as np
 from .blend import Candidate, blend
 from .frames import Estimate
 from .groups import grouped
-from .piecewise import polynomials, steps
+from .octaves import octave_bands
+from .piecewise import polynomials, steps, trend
 from .spectral import stationary, steady_tones, thresholded
 
 _FLOAT32_PEAK = 100  # above this many noise levels, float32 covariances are too coarse
@@ -22,28 +23,34 @@ def remove_unit_noise(signal: np.ndarray) -> np.ndarray:
     repeats = grouped(signal, pilot.values, length=128, hop=4, n_features=32)
     repeats = grouped(signal, repeats.values, length=256, hop=4, n_features=48)
     candidates = [
-        Candidate(pilot, 6.6, 0.3),
-        Candidate(repeats, 6.6, 1.3),
-        Candidate(polynomials(signal, pilot.values), 7.8, -1.3),
+        Candidate(pilot, 6.8, 0.3),
+        Candidate(repeats, 7.5, 0.5),
+        Candidate(polynomials(signal, pilot.values), 8.0, -0.9),
     ]
-    return blend(signal, candidates, (0.12, 0.12, 0.025)).values
+    return blend(signal, candidates, (0.13, 0.15, 0.025)).values
 
 
 def _pilot(signal: np.ndarray) -> Estimate:
-    tones = steady_tones(signal)
-    rest = signal - tones.values
+    # A steep trend would leak into every frequency, and a steady tone into every step.
+    drift = trend(signal)
+    level = signal - drift
+    tones = steady_tones(level)
+    toneless = level - tones.values
+
+    def with_drift(fit: Estimate) -> Estimate:
+        return Estimate(fit.values + drift, fit.freedom)
 
     def with_tones(fit: Estimate) -> Estimate:
         return Estimate(fit.values + tones.values, fit.freedom + tones.freedom)
 
     candidates = [
-        Candidate(thresholded(signal, 32), 3.0, 2.0),
-        Candidate(thresholded(signal, 128), 3.5, 1.1),
-        Candidate(thresholded(signal, 512), 3.4, 2.0),
-        Candidate(with_tones(thresholded(rest, 1024, threshold=11)), 4.3, -1.0),
-        Candidate(with_tones(thresholded(rest, 4096, threshold=13)), 7.5, -3.5),
-        Candidate(with_tones(steps(rest)), 4.4, 2.0),
-        Candidate(stationary(signal, 128), 2.2, 0.4),
-        Candidate(polynomials(signal), 4.9, -3.2),
+        Candidate(with_drift(thresholded(level, 32, threshold=11)), 2.4, 1.2),
+        Candidate(with_drift(thresholded(level, 512)), 2.6, 1.9),
+        Candidate(with_drift(with_tones(thresholded(toneless, 1024, threshold=11))), 2.8, 0.0),
+        Candidate(with_drift(with_tones(thresholded(toneless, 4096, threshold=13))), 5.8, -4.2),
+        Candidate(with_tones(steps(signal - tones.values)), 3.5, 2.4),
+        Candidate(with_drift(stationary(level, 128)), 2.0, 0.6),
+        Candidate(polynomials(signal), 4.1, -3.4),
+        Candidate(with_drift(octave_bands(level)), 2.8, 0.6),
     ]
-    return blend(signal, candidates, (0.25, 0.14, 0.022))
+    return blend(signal, candidates, (0.32, 0.05, 0.035))

@@ -21,7 +21,7 @@ from .noise import noise_level
 
 FEWEST_SAMPLES = 16
 _BLOCK = 1 << 15
-_MARGIN = 1 << 10
+_MARGIN = 1 << 11
 _BUNDLE = 64  # channels that are fitted and held in memory together
 _SAMPLE_PIECES, _SAMPLE_PIECE = 16, 4096
 

@@ -33,8 +33,9 @@ def noise_level(channel: np.ndarray) -> float:
     values /= scale
     band = _passband(values)
     floors = [floor for tile in _TILES if (floor := _floor(values, band, *tile)) is not None]
-    level = np.sqrt(min(floors)) if floors else _level_from_short_windows(values)
-    return float(scale * min(level, _ceiling(values)))
+    if len(floors) < 2:  # the shortest tiles alone cannot see between tones
+        floors.append(_level_from_short_windows(values) ** 2)
+    return float(scale * min(np.sqrt(min(floors)), _ceiling(values)))
 
 
 def presence(normalised: np.ndarray) -> np.ndarray:
@@ -86,7 +87,8 @@ def _floor(values: np.ndarray, band: float, length: int, n_bins: int, n_windows:
     mean_below_cutoff = special.gammainc(shape + 1, cutoff) / 0.95
     floor = np.quantile(tiles, 0.1) * shape / special.gammaincinv(shape, 0.1)
     for _ in range(4):
-        floor = tiles[tiles <= floor * cutoff / shape].mean() / mean_below_cutoff
+        cluster = tiles[(tiles >= floor / 4) & (tiles <= floor * cutoff / shape)]
+        floor = cluster.mean() / mean_below_cutoff if cluster.size else floor / 4
     return float(floor)
 
 
@@ -96,7 +98,9 @@ def _level_from_short_windows(values: np.ndarray) -> float:
     moments = Moments.of(sliding_window_view(values, length))
     if moments.count <= length:
         return 0.0
-    return float(rank_and_noise(principal_axes(moments.covariance)[0], moments.count - 1, length)[1])
+    variances = principal_axes(moments.covariance)[0]
+    # From a handful of windows the rank rule can miss the signal, but the weaker half still bounds the noise.
+    return min(rank_and_noise(variances, moments.count - 1, length)[1], 1.5 * np.sqrt(variances[length // 2 :].mean()))
 
 
 def _ceiling(values: np.ndarray) -> float:

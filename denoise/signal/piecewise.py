@@ -1,6 +1,6 @@
 """Estimates for signals that are smooth between jumps and corners. Noise has unit variance."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,6 +34,12 @@ def steps(signal: np.ndarray) -> Estimate:
         means = ((means + difference)[:, :-gap] + (means - difference)[:, gap:]) * 0.5
         freedom = (freedom[:, :-gap] + freedom[:, gap:]) * 0.5
     return Estimate(means, freedom)
+
+
+def trend(signal: np.ndarray) -> np.ndarray:
+    """Fit one parabola to the whole signal."""
+    basis = _legendre(signal.shape[1], 3).astype(signal.dtype)
+    return signal @ basis.T @ basis
 
 
 def polynomials(signal: np.ndarray, pilot: np.ndarray | None = None) -> Estimate:
@@ -84,7 +90,7 @@ def _judge_by_pilot(scores: np.ndarray, energy: np.ndarray, length: int) -> tupl
     return gains, np.square(np.square(length / error))
 
 
-@cache
+@lru_cache(maxsize=32)
 def _legendre(length: int, n_terms: int) -> np.ndarray:
     """Return orthonormal polynomials of rising degree as rows."""
     return np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, length), n_terms - 1))[0].T.copy()

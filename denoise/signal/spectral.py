@@ -39,10 +39,17 @@ def _filtered(signal: np.ndarray, length: int, rule: Callable[[np.ndarray], np.n
     windows = frames.cut(mirrored(signal, *frames.padding)) * taper
     level = (windows @ taper)[..., None] * taper
     spectra = fft.rfft(windows - level)
-    gains = rule(spectra.real**2 + spectra.imag**2)
+    gains = rule((spectra.real**2 + spectra.imag**2) / _echo(frames)[:, None].astype(signal.dtype))
     rebuilt = (fft.irfft(spectra * gains) + level) * (taper * frames.hop)
     freedom = 2 * gains.sum(axis=2) + 1.3  # the level counts a little more than one, being tapered twice
     return Estimate(frames.add(rebuilt), frames.spread(freedom / (length * _OVERLAP)))
+
+
+def _echo(frames: Frames) -> np.ndarray:
+    """Return how far noise can be raised in each window by meeting its own mirror image at an end."""
+    centres = np.arange(-frames.padding[0], frames.n_samples, frames.hop) + frames.length / 2
+    shift = np.minimum(2 * np.minimum(abs(centres), abs(centres - frames.n_samples)) / frames.length, 1)
+    return 1 + (1 - shift) * np.cos(np.pi * shift) + np.sin(np.pi * shift) / np.pi  # the taper's autocorrelation
 
 
 def _sine_taper(length: int) -> np.ndarray:

@@ -7,14 +7,13 @@ import numpy as np
 from eeglabio.raw import export_set
 from scipy.io import loadmat, savemat
 
-from .source import Progress, Source, is_stim, marks, write_float32
+from .source import Progress, Source, is_stim, marks, pieces, write_float32
 
 
 def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]:
     """Write `raw`, and return notes on what the format changed."""
     samples, sfreq = path.with_suffix(".fdt"), raw.info["sfreq"]
-    # MNE takes every channel for microvolts, but for those of type STIM.
-    write_float32(raw, np.where(is_stim(raw), 1, 1e6), samples, progress)
+    write_float32((_in_millionths(piece, is_stim(raw)) for piece in pieces(raw, np.ones(1), progress)), samples)
     right, front, up = np.array([channel["loc"][:3] for channel in raw.info["chs"]]).T
     positions = np.column_stack([front, -right, up])
     events = None
@@ -39,3 +38,13 @@ def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]
     }
     savemat(path, fields, appendmat=False)
     return []
+
+
+def _in_millionths(piece: np.ndarray, stim: np.ndarray) -> np.ndarray:
+    """MNE reads every channel as microvolts and truncates trigger codes, so those must never round down."""
+    stored = (piece * 1e6).astype(np.float32)
+    codes = stored[:, stim]
+    stored[:, stim] = np.where(
+        codes.astype(float) * 1e-6 < piece[:, stim], np.nextafter(codes, np.float32(np.inf)), codes
+    )
+    return stored

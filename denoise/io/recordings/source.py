@@ -1,6 +1,6 @@
 """A recording as the writers see it: samples in pieces, and annotations timed from the first sample."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -65,8 +65,8 @@ def pieces(raw: Any, scales: np.ndarray, progress: Progress) -> Iterator[np.ndar
         progress(stop / raw.n_times)
 
 
-def write_float32(raw: Any, scales: np.ndarray, path: Path, progress: Progress) -> None:
+def write_float32(samples: Iterable[np.ndarray], path: Path) -> None:
     """Write the samples multiplexed and little-endian, as BrainVision and EEGLAB both store them."""
     with path.open("wb") as file:
-        for piece in pieces(raw, scales, progress):
+        for piece in samples:
             file.write(piece.astype("<f4", order="C").data)

@@ -48,8 +48,8 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
     if not any(map(is_number, (cell for row in body for cell in row))):
         raise ValueError("has no column of numbers.")
     kinds = [_usual_kind(row[place] for row in body if place < len(row)) for place in range(max(map(len, body)))]
-    narrowest = min(map(_width, body))
-    start = next(line for line, row in rows if row in body or (_width(row) >= narrowest and _fits(row, kinds)))
+    narrowest = min(map(len, body))
+    start = next(line for line, row in rows if row in body or (len(row) >= narrowest and _fits(row, kinds)))
     above = [row for line, row in rows if line < start]
     data = [(line, row) for line, row in rows if line >= start]
     if not above and len(data) > 2 and _counts_up(data[0][1]) and not any(_counts_up(row) for _, row in data[1:]):

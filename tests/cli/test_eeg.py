@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import mne
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from denoise import eeg
+from denoise.cli import main
+
+SAMPLE = Path(__file__).parents[2] / "sample_data/simulated_eeg_noisy_raw.fif"
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with mne.use_log_level("error"):
+        yield
+
+
+@pytest.fixture(scope="module")
+def cleaned():
+    return eeg.clean(mne.io.read_raw(SAMPLE, verbose="error"))
+
+
+def run(*arguments):
+    return main(["eeg", *map(str, arguments)])
+
+
+@pytest.mark.parametrize("name", ["out.fif", "out.edf", "out.bdf", "out.vhdr", "out.set"])
+def test_each_format_holds_what_the_function_gives(name, cleaned, tmp_path, capsys):
+    assert run(SAMPLE, "-o", tmp_path / name) == 0
+    printed = capsys.readouterr()
+    assert "hum at 50" in printed.out
+    assert printed.err == ""
+    back = mne.io.read_raw(tmp_path / name)
+    assert_allclose(back.get_data(), cleaned.get_data(), atol=1e-8)
+    assert_array_equal(mne.find_events(back, "STI 014"), mne.find_events(cleaned))
+
+
+def test_a_trigger_channel_that_edf_calls_eeg_is_not_cleaned(cleaned, tmp_path):
+    assert run(SAMPLE, "-o", tmp_path / "a.edf", "--steps", "line") == 0
+    assert run(tmp_path / "a.edf", "-o", tmp_path / "b.fif", "--n-components", "3") == 0
+    assert_array_equal(mne.io.read_raw(tmp_path / "b.fif").get_data("stim"), cleaned.get_data("stim"))
+
+
+def test_epochs_and_averages_stay_what_they_are(tmp_path):
+    raw = mne.io.read_raw(SAMPLE)
+    epochs = mne.Epochs(raw, mne.find_events(raw), tmax=1, preload=True)
+    (tmp_path / "in").mkdir()
+    epochs.save(tmp_path / "in/a-epo.fif")
+    epochs.export(tmp_path / "in/a.set")
+    mne.write_evokeds(tmp_path / "in/a-ave.fif", [epochs[:9].average(), epochs[9:].average()])
+    assert run(tmp_path / "in", "-o", tmp_path / "out") == 0
+    back = mne.read_epochs(tmp_path / "out/a-epo.fif")
+    assert_array_equal(back.events, epochs.events)
+    assert_allclose(back.get_data(), eeg.clean(mne.read_epochs(tmp_path / "in/a-epo.fif")).get_data(), atol=1e-9)
+    assert len(mne.read_epochs_eeglab(tmp_path / "out/a.set")) == len(epochs)
+    assert [evoked.nave for evoked in mne.read_evokeds(tmp_path / "out/a-ave.fif")] == [9, len(epochs) - 9]
+
+
+def test_a_report_for_one_file_or_for_each(tmp_path):
+    assert run(SAMPLE, "-o", tmp_path / "a.fif", "--report", tmp_path / "a.html") == 0
+    assert SAMPLE.name in (tmp_path / "a.html").read_text()
+    assert run(SAMPLE, "-o", tmp_path / "b.fif", "--report", tmp_path / "a.html") == 1
+    assert not (tmp_path / "b.fif").exists()
+    assert run(SAMPLE, "-o", tmp_path / "out", "--format", "edf", "--report", tmp_path / "pages") == 0
+    assert (tmp_path / "pages/simulated_eeg_noisy_raw.edf.html").exists()
+
+
+def test_the_samples_of_the_input_are_never_replaced(tmp_path, capsys):
+    assert run(SAMPLE, "-o", tmp_path / "a.vhdr", "--steps", "line") == 0
+    (tmp_path / "a.vhdr").rename(tmp_path / "renamed.vhdr")
+    samples = (tmp_path / "a.eeg").read_bytes()
+    assert run(tmp_path / "renamed.vhdr", "-o", tmp_path / "a.vhdr", "--overwrite") == 1
+    assert "would replace the samples" in capsys.readouterr().err
+    assert (tmp_path / "a.eeg").read_bytes() == samples
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["--sfreq", "100"], "states its own 250 Hz"),
+        (["--sfreq", "0"], "--sfreq 0"),
+        (["--format", "edf"], "contradicts"),
+        (["--report", "page.pdf"], ".html"),
+        (["--steps", "line", "--n-components", "3"], "does not apply"),
+    ],
+)
+def test_an_option_that_does_not_apply(options, message, tmp_path, capsys):
+    assert run(SAMPLE, "-o", tmp_path / "out.fif", *options) == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_real_recordings(public_data, tmp_path, capsys):
+    folder = public_data / "files/signals"
+    assert run(folder, "-o", tmp_path) == 1
+    printed = capsys.readouterr()
+    assert "8 written, 2 failed" in printed.out
+    errors = [line for line in printed.err.splitlines() if line.startswith("error")]
+    assert ["at least 2 s" in line for line in errors] == [True, True]
+    for name in ("MB0400FU.EDF", "S001R03_20s.set", "S001R03_20s.vhdr", "S001R03_20s_raw.fif", "test.vhdr"):
+        before, after = mne.io.read_raw(folder / name), mne.io.read_raw(tmp_path / name)
+        assert (after.ch_names, after.n_times) == (before.ch_names, before.n_times)
+        assert after.info["meas_date"] == before.info["meas_date"]
+        assert list(after.annotations.description) == list(before.annotations.description)
+        assert_allclose(after.annotations.onset, before.annotations.onset, atol=1e-6)
+        assert_allclose(after.annotations.duration, before.annotations.duration, atol=1e-6)
+        assert_allclose(after.get_data().mean(axis=1), before.get_data().mean(axis=1), atol=5e-5, rtol=1e-4)
+    markers = np.loadtxt(folder / "muse_p300.csv", delimiter=",", skiprows=1)[:, -1]
+    assert_array_equal(mne.io.read_raw(tmp_path / "muse_p300_raw.fif").get_data("stim")[0], markers)
