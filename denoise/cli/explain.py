@@ -1,0 +1,54 @@
+"""`denoise explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from denoise.cli.options import Overwrite
+from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_source
+from denoise.cli.terminal import say
+
+
+def run(
+    source: Input,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    reference: Reference = None,
+    n_components: int | float | None = None,
+    patch_size: int | None = None,
+    window: int | None = None,
+    columns: Columns = None,
+    sfreq: Sfreq = None,
+    kind: ArrayKind = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Show what PCA finds in one input, component by component.
+
+    Parameters
+    ----------
+    output
+        The page to write (.html).
+    n_components
+        The number of components to mark, or a share of the variance. By default, those above the noise floor.
+    patch_size
+        Side of an image's patches in pixels. By default 7.
+    window
+        Length of a signal's windows in samples. By default 64, or 1 for three channels or more.
+    """
+    from denoise.report import explain
+    from denoise.report.page import PAGE_SUFFIXES
+
+    check_outputs([output], PAGE_SUFFIXES, source, reference, overwrite=overwrite)
+    noisy = read_source(source, kind=kind, columns=columns, sfreq=sfreq)
+    page = explain(
+        noisy.data,
+        reference=reference and read_source(reference, kind=kind, columns=columns, sfreq=sfreq).data,
+        n_components="auto" if n_components is None else n_components,
+        patch_size=patch_size,
+        window=window,
+        title=f"What PCA finds in {source.name}",
+        **noisy.options,
+    )
+    say(f"{source} -> {page.save(output, overwrite=overwrite)}")
