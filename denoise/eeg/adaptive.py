@@ -6,7 +6,7 @@ import numpy as np
 
 from ..blocks import single_threaded_blas
 from .chain import SHORTEST, Chain
-from .channels import Group, eog_names
+from .channels import Group, eog_names, parts_of
 from .recording import Recording
 from .sensors import Tally
 
@@ -22,8 +22,7 @@ class Adaptive:
         spans = recording.sample(len(rows))
         sample = [recording.read_finite(rows, *span) for span in spans]
         eog = [recording.read(eog_rows, *span) if eog_rows else np.empty((0, span[1] - span[0])) for span in spans]
-        ends = np.cumsum([len(group.names) for group in groups])
-        self.parts = [slice(end - len(group.names), end) for group, end in zip(groups, ends, strict=True)]
+        self.parts = parts_of(groups)
         with single_threaded_blas:
             self.chains = [
                 Chain([x[part] for x in sample], eog, group, self._steps_for(group, recording))

@@ -1,6 +1,7 @@
 """The recording's ordinary activity, as a covariance per band. Against it, artifacts stand out and can be lifted off."""
 
 from collections.abc import Sequence
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ class Metric:
     """A covariance, as the means to whiten."""
 
     def __init__(self, covariance: np.ndarray, ridge: float = _RIDGE) -> None:
-        self.covariance = covariance
+        self.covariance, self.ridge = covariance, ridge
         power = np.diag(covariance).real
         self.levels = np.sqrt(np.maximum(power, 1e-12 * power.max() + 1e-30))
         variances, axes = principal_axes(covariance / np.outer(self.levels, self.levels))
@@ -39,11 +40,21 @@ class Metric:
         count = np.count_nonzero(variances > factor * noise_edge(n_rows, len(white)) / n_rows)
         return variances[:count], self.colour @ axes[:count].T
 
-    def unmixing(self, maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def unmixing(self, maps: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the filters that pass each map whole with the least background, and that background's covariance."""
         weighted = maps.T @ self.precision
-        leak = np.linalg.pinv(weighted @ maps, hermitian=True)
-        return leak @ weighted, leak
+        if others is not None:  # Woodbury's identity adds them to the covariance
+            shared = others.T @ self.precision
+            weighted = weighted - weighted @ others @ np.linalg.solve(np.eye(len(shared)) + shared @ others, shared)
+        filters = np.linalg.pinv(weighted @ maps, hermitian=True) @ weighted
+        leak = filters @ self.colour
+        return filters, leak @ leak.T
+
+    def accounts_for(self, maps: np.ndarray, field: np.ndarray, share: float) -> bool:
+        """Say whether `maps` explain a field. Brain activity leaks through their filters too, but brings its own."""
+        part = maps @ self.unmixing(maps)[0] @ field
+        whitened = np.sum((self.whiten @ part) ** 2) > share * np.sum((self.whiten @ field) ** 2)
+        return bool(whitened and np.sum((field - part) ** 2) < np.sum(part**2) + 4 * np.sum(self.levels**2))
 
 
 class Background:
@@ -51,6 +62,7 @@ class Background:
 
     def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors) -> None:
         self.sfreq = sensors.sfreq
+        self.seconds = sum(stretch.shape[1] for stretch in stretches) / self.sfreq
         self.bands = list(pairwise([*(edge for edge in _EDGES if edge < 0.35 * self.sfreq), np.inf]))
         spectra = [Spectrum(stretch, self.sfreq) for stretch in stretches]
         self.slow, calm = self._trimmed(spectra, SLOW, 0.5)
@@ -61,10 +73,16 @@ class Background:
             covariance, share = _covariance([spectrum.coarse_band(low, high)[0] for spectrum in spectra], quiet)
             # A narrow band has few independent samples, so it leans on the wide band around it.
             wide = (self.slow if high <= 16 else self.fast).covariance
-            n_rows = 2 * (min(high, self.sfreq / 2) - low) * share * sum(s.length for s in spectra) / self.sfreq
+            n_rows = 2 * (min(high, self.sfreq / 2) - low) * share * self.seconds
             lean = sensors.rank / (sensors.rank + 0.5 * n_rows)
             level = max(np.median(np.diag(covariance) / np.maximum(np.diag(wide), 1e-30)), 1e-6)
             self.metrics.append(Metric((1 - lean) * covariance + lean * level * wide))
+
+    def with_ridge(self, ridge: float) -> "Background":
+        """Return a copy whose spatial filters are less sharply tuned."""
+        other = copy(self)
+        other.slow, *other.metrics = (Metric(m.covariance, max(m.ridge, ridge)) for m in (self.slow, *self.metrics))
+        return other
 
     def _trimmed(
         self, spectra: list[Spectrum], band: tuple[float, float], seconds: float
@@ -77,36 +95,56 @@ class Background:
         loudness = [ndimage.maximum_filter1d((power / usual).max(axis=0), 3) for power in powers]
         limit = max(_LOUD, np.quantile(np.hstack(loudness), 0.45))
         quiet = [level <= limit for level in loudness]
-        return Metric(_covariance(signals, quiet)[0]), quiet
+        covariance, share = _covariance(signals, quiet)
+        n_rows = 2 * (min(band[1], self.sfreq / 2) - band[0]) * share * self.seconds
+        # With few rows a covariance has false gaps, in which anything new would look enormous.
+        return Metric(covariance, _RIDGE + min(max(len(covariance) / n_rows - 0.25, 0), 1)), quiet
 
-    def activity(self, data: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Return the time courses of `maps`, as (bands, maps, samples), and the background that leaks into each band."""
-        filters, leaks = zip(*(metric.unmixing(maps) for metric in self.metrics), strict=True)
+    def activity(
+        self, data: np.ndarray, maps: np.ndarray, others: np.ndarray | None = None
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return the time courses of `maps`, as (bands, maps, samples), and the background that leaks into each band.
+
+        `others` are the fields of whatever else is going on, which the filters then avoid as they do the background.
+        """
+        filters, leaks = zip(*(metric.unmixing(maps, others) for metric in self.metrics), strict=True)
         spectrum = Spectrum(np.array(filters) @ data, self.sfreq)
         return spectrum.filtered(np.array([spectrum.gains(*band) for band in self.bands])[:, None]), list(leaks)
 
-    def excess(self, courses: np.ndarray, leak: np.ndarray, band: tuple[float, float], core: slice) -> np.ndarray:
+    def excess(
+        self, courses: np.ndarray, leak: np.ndarray, band: tuple[float, float], core: slice, margin: float = 1.5
+    ) -> np.ndarray:
         """Keep of one band's time courses what exceeds the background, component by component and moment by moment."""
         metric = Metric(leak, ridge=1e-9)
         white = metric.whiten @ courses
         axes = principal_axes(white[:, core] @ white[:, core].T)[1]
         scores = axes @ white
         power = smooth(scores**2, self.sfreq * np.clip(0.8 / band[0], 0.1, 0.8))
-        return metric.colour @ axes.T @ (scores * wiener_gains(np.maximum(power - 1.5, 0), 1.5))
+        return metric.colour @ axes.T @ (scores * wiener_gains(np.maximum(power - margin, 0), margin))
 
     def subtract(
-        self, data: np.ndarray, maps: np.ndarray, start: int, stop: int, low: float, high: float
+        self,
+        data: np.ndarray,
+        maps: np.ndarray,
+        start: int,
+        stop: int,
+        low: float,
+        high: float,
+        others: np.ndarray | None = None,
+        margin: float = 1.5,
     ) -> tuple[int, int]:
         """Remove the excess activity of `maps` between two samples and two frequencies. Return the samples changed."""
         window = around(start, stop, round(2.5 * self.sfreq), data.shape[1])
         core = slice(start - window.start, stop - window.start)
-        courses, leaks = self.activity(data[:, window], maps)
+        courses, leaks = self.activity(data[:, window], maps, others)
         total, reach = np.zeros(courses.shape[1:]), 0
         for band, course, leak in zip(self.bands, courses, leaks, strict=True):
             if low <= band[0] < high:
                 # An event rings for about a cycle in each band.
                 ramp = round(self.sfreq * np.clip(2 / band[0], 0.1, 2))
-                total += self.excess(course, leak, band, core) * plateau(total.shape[1], core.start, core.stop, ramp)
+                total += self.excess(course, leak, band, core, margin) * plateau(
+                    total.shape[1], core.start, core.stop, ramp
+                )
                 reach = max(reach, ramp)
         data[:, window] -= maps @ total
         changed = around(start, stop, reach, data.shape[1])

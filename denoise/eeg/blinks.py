@@ -1,20 +1,22 @@
 """Blinks. PCA of the pooled blinks gives the eyes' maps; their activity is subtracted while a blink lasts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage, signal
 
 from ..pca.basis import principal_axes
-from ..pca.rules import wiener_gains
+from ..pca.rules import noise_edge, wiener_gains
 from .background import SLOW, Background
 from .bands import DRIFT, Spectrum, around, plateau, runs
-from .head import is_near_eyes
+from .head import comes_from_both_eyes, is_near_eyes
 from .sensors import Mark, Sensors
 
 _HALF_EPOCH = 0.5  # s
+_EDGE = 0.04  # s at each end of a blink that give its baseline
 _TAIL = 2.0  # s over which a high-pass filter spreads a blink
+_SHARP = (16, 40)  # Hz: much of a spike, and next to nothing of a blink
 _WIDTH = (0.06, 0.45)  # s, at half height
 
 
@@ -30,21 +32,17 @@ class Blinks:
     """Acts on repeated pulses with a blink's time course and a field that falls steeply from the eyes."""
 
     def __init__(
-        self,
-        stretches: Sequence[np.ndarray],
-        eog: Sequence[np.ndarray],
-        sensors: Sensors,
-        background: Background,
-        scales: np.ndarray,
+        self, stretches: Sequence[np.ndarray], eog: Sequence[np.ndarray], sensors: Sensors, background: Background
     ) -> None:
-        self.sensors, self.background, self.active = sensors, background, False
-        self.found = "no blinks"
-        for group in _groups(self._peaks(stretches))[:6]:
-            epochs = self._epochs(stretches, group)
-            if self._are_blinks(group, epochs):
-                self._learn(epochs)
-                self.active, self.found = True, f"{len(group)} blinks with one scalp field"
-                return
+        self.sensors, self.background, self.count = sensors, background, 0
+        for group in _groups(self._peaks(stretches)):
+            heights = sorted((peak.height for peak in group), reverse=True)
+            if heights[2] > 7.5 or (len(group) >= 5 and heights[4] > 5.5):
+                epochs = self._epochs(stretches, group)
+                if self._are_blinks(epochs, self._eog_agrees(eog, group)):
+                    self._learn(epochs)
+                    self.count = len(group)
+                    return
 
     def _peaks(self, stretches: Sequence[np.ndarray]) -> list[_Peak]:
         peaks = []
@@ -53,83 +51,102 @@ class Blinks:
             height = np.abs(slow / self.background.slow.levels[:, None]).max(axis=0)
             times = signal.find_peaks(height, height=3.5, distance=max(1, 0.45 * self.sensors.sfreq / step))[0]
             peaks += [_Peak(index, int((time + 0.5) * step), slow[:, time], height[time]) for time in times]
-        return sorted(peaks, key=lambda peak: -peak.height)[:2000]
+        return sorted(peaks, key=lambda peak: -peak.height)
 
     def _epochs(self, stretches: Sequence[np.ndarray], group: list[_Peak]) -> np.ndarray:
         """Cut out the peaks, each aligned on its own maximum and less the level at its ends."""
         half, slack = self.sensors.samples(_HALF_EPOCH), self.sensors.samples(0.04)
-        weights = self.background.slow.unmixing(np.mean([peak.field for peak in group], axis=0)[:, None])[0][0]
+        weights = self.background.slow.unmixing(np.median([peak.field for peak in group], axis=0)[:, None])[0][0]
         epochs = []
         for peak in group[:100]:
             stretch = stretches[peak.stretch]
             times = np.clip(np.arange(-half - slack, half + slack + 1) + peak.sample, 0, stretch.shape[1] - 1)
-            course = ndimage.gaussian_filter1d(weights @ stretch[:, times], 0.012 * self.sensors.sfreq)
-            shift = np.argmax(course[half : half + 2 * slack + 1])
+            shift = np.argmax(self._smoothed(weights @ stretch[:, times])[half : half + 2 * slack + 1])
             epochs.append(_without_baseline(stretch[:, times[shift : shift + 2 * half + 1]], half // 2))
         return np.array(epochs)
 
-    def _are_blinks(self, group: list[_Peak], epochs: np.ndarray) -> bool:
-        mean, centre, sfreq = epochs.mean(axis=0), epochs.shape[2] // 2, self.sensors.sfreq
-        field = mean[:, centre]
-        wave = field @ mean / (field @ field + 1e-30)
+    def _smoothed(self, course: np.ndarray) -> np.ndarray:
+        return ndimage.gaussian_filter1d(course, 0.012 * self.sensors.sfreq)
+
+    def _eog_agrees(self, eog: Sequence[np.ndarray], group: list[_Peak]) -> bool | None:
+        """Say whether an EOG channel shows the peaks at least as clearly as the scalp does; None without one."""
+        if not len(eog[0]):
+            return None
+        bands = [Spectrum(np.nan_to_num(x, posinf=0, neginf=0), self.sensors.sfreq).band(*SLOW) for x in eog]
+        usual = 1.48 * np.median(np.abs(np.hstack(bands)), axis=1) + 1e-30
+        at_peaks = np.median([bands[peak.stretch][:, : peak.sample + 1][:, -1] for peak in group], axis=0)
+        return bool(np.max(np.abs(at_peaks) / usual) > 0.8 * np.median([peak.height for peak in group]))
+
+    def _are_blinks(self, epochs: np.ndarray, eog_agrees: bool | None) -> bool:
+        centre, sfreq = epochs.shape[2] // 2, self.sensors.sfreq
+        field = np.median(epochs[:, :, centre], axis=0)
+        waves = self.background.slow.unmixing(field[:, None])[0][0] @ epochs
+        waves -= waves[:, : centre // 2].mean(axis=1, keepdims=True)
+        wave = np.median(waves, axis=0)
+        wave /= self._smoothed(wave)[centre] + 1e-30
         rise, fall = _half_widths(wave, centre)
-        sharp = Spectrum(wave, sfreq).band(16)
-        smooth_pulse = (
+        if not (
             _WIDTH[0] < (rise + fall) / sfreq < _WIDTH[1]
-            and wave.min() > -0.42  # K-complexes and slow waves swing both ways
-            and np.abs(sharp).max() < 0.16  # a spike is sharp, and may lead a slow wave
-        )
-        near_eyes = is_near_eyes(field, self.sensors)
-        self.debug = getattr(self, "debug", []) + [
-            (
-                len(group),
-                round(np.median([p.height for p in group]), 1),
-                round(rise / sfreq, 3),
-                round(fall / sfreq, 3),
-                round(wave.min(), 2),
-                round(np.abs(sharp).max(), 2),
-                near_eyes,
-                round(np.median(np.abs(field)) / np.abs(field).max(), 2),
-            )
-        ]
-        if not smooth_pulse or np.median([peak.height for peak in group]) < 4.5:
+            and wave.min() > -0.38  # K-complexes and slow waves swing both ways
+            and np.abs(Spectrum(wave, sfreq).band(*_SHARP)).max() < 0.14  # a spike is sharp, and may lead a slow wave
+        ):
             return False
-        if near_eyes is not None:
+        like_lids = _close_faster_than_they_open(self._smoothed(waves), centre)
+        if (near_eyes := is_near_eyes(field, self.sensors)) is None:
+            return bool(eog_agrees) or (like_lids and np.median(np.abs(field)) < 0.3 * np.abs(field).max())
+        # The cornea is positive, so a blink is too, unless the amplifier inverts. Frontal sharp waves are negative.
+        upright = self.sensors.is_meg or field[np.argmax(np.abs(field - np.median(field)))] > np.median(field)
+        if upright or self.sensors.count <= 4:
             return near_eyes and fall > 0.8 * rise
-        # With nothing to say where the eyes are, the lids must show: they close faster than they open.
-        return len(group) >= 5 and fall > 1.12 * rise and np.median(np.abs(field)) < 0.35 * np.abs(field).max()
+        return near_eyes and fall > 1.15 * rise and comes_from_both_eyes(field, self.sensors)
 
     def _learn(self, epochs: np.ndarray) -> None:
         """Take the mean blink's field, and the ways in which single blinks depart from it."""
-        slow = self.background.slow
-        mean = epochs.mean(axis=0)
-        weights = slow.unmixing(mean[:, [mean.shape[1] // 2]])[0][0]
-        waves = ndimage.gaussian_filter1d(weights @ epochs, 0.012 * self.sensors.sfreq)
+        slow, centre = self.background.slow, epochs.shape[2] // 2
+        waves = self._smoothed(slow.unmixing(np.median(epochs[:, :, [centre]], axis=0))[0][0] @ epochs)
         energies = np.sum(waves**2, axis=1)
         fields = np.einsum("ect,et->ec", epochs, waves) / energies[:, None]
         # Blinks that coincide with other artifacts must not bend the map.
         strays = np.sum((slow.whiten @ (fields - np.median(fields, axis=0)).T) ** 2, axis=0) * energies
         usual = strays <= 3 * np.median(strays)
-        field = np.average(fields[usual], axis=0, weights=energies[usual])
-        self.height = float(np.median(waves.max(axis=1)))
+        field, count = np.average(fields[usual], axis=0, weights=energies[usual]), usual.sum()
+        self.height = float(np.median(waves[:, centre]))
+        self.rise, self.fall = _half_widths(np.median(waves, axis=0), centre)
+
         departures = slow.whiten @ (fields[usual] - field).T * self.height
-        variances, axes = principal_axes(departures @ departures.T / usual.sum())
-        chance = (1 + np.sqrt(self.sensors.rank / usual.sum())) ** 2
-        extra = min(np.count_nonzero(variances > 1.5 * chance), 2, self.sensors.rank // 6)
+        variances, axes = principal_axes(departures @ departures.T / count)
+        chance = noise_edge(count, self.sensors.rank) / count
+        extra = min(np.count_nonzero(variances > chance), 2, self.sensors.rank // 6)
+        self.gains = wiener_gains(variances[:extra] - chance, chance)
         self.maps = self.sensors.confine(np.column_stack([field, slow.colour @ axes[:extra].T]))
 
     def remove(self, data: np.ndarray) -> list[Mark]:
+        return [*self._remove_pulses(data), *self._remove_swings(data)] if self.count else []
+
+    def _remove_swings(self, data: np.ndarray) -> list[Mark]:
+        """Closing the eyes, or looking up or down, has a blink's field without its time course."""
+        slow, sfreq = self.background.slow, self.sensors.sfreq
+        spectrum = Spectrum(slow.unmixing(self.maps[:, :1])[0][0] @ data, sfreq)
+        course, marks = spectrum.band(DRIFT, 8), []
+        for start, stop in runs(np.abs(course) > 0.3 * self.height):
+            if stop - start < _WIDTH[1] * sfreq or np.abs(course[start:stop]).max() < 0.55 * self.height:
+                continue
+            near = around(start, stop, self.sensors.samples(0.5), data.shape[1])
+            if slow.accounts_for(self.maps, _field_of(course[near], data[:, near]), 0.8):
+                marks.append(Mark("eye movement", *self.background.subtract(data, self.maps, start, stop, 0, 16)))
+        return marks
+
+    def _remove_pulses(self, data: np.ndarray) -> list[Mark]:
         spans = self._spans(data)
         if not spans:
             return []
         background, length = self.background, data.shape[1]
         courses, leaks = background.activity(data, self.maps)
-        slow = np.sum([course for band, course in zip(background.bands, courses, strict=True) if band[1] <= 8], axis=0)
-        drift = Spectrum(background.metrics[0].unmixing(self.maps)[0] @ data, self.sensors.sfreq).band(0, DRIFT)
-        total = slow + drift
+        # With the drift left in, a blink keeps its true shape; each one's own baseline then takes the drift out.
+        total = Spectrum(background.metrics[0].unmixing(self.maps)[0] @ data, self.sensors.sfreq).band(0, DRIFT)
         for band, course, leak in zip(background.bands, courses, leaks, strict=True):
-            if 8 < band[1] <= 32:
-                total += background.excess(course, leak, band, slice(None))
+            if band[0] < 32:
+                total += course if band[1] <= 8 else background.excess(course, leak, band, slice(None))
         pulses = np.zeros_like(total)
         for start, stop in spans:
             pulses[:, start:stop] = self._pulse(total[:, start:stop], start > 0, stop < length)
@@ -140,38 +157,31 @@ class Blinks:
 
     def _spans(self, data: np.ndarray) -> list[tuple[int, int]]:
         """Find pulses of the eyes' activity that the eyes' maps account for."""
-        slow, sfreq, length = self.background.slow, self.sensors.sfreq, data.shape[1]
-        filters, leak = slow.unmixing(self.maps[:, :1])
-        course = Spectrum(filters[0] @ data, sfreq).band(0.5, 12)
-        least = max(0.25 * self.height, 3 * np.sqrt(leak[0, 0]))
-        blinking = np.zeros(length, bool)
-        for peak in signal.find_peaks(course, height=least / 2, prominence=least, wlen=max(3, sfreq))[0]:
+        sfreq, length, edge = self.sensors.sfreq, data.shape[1], self.sensors.samples(_EDGE)
+        filters, leak = self.background.slow.unmixing(self.maps[:, :1])
+        spectrum = Spectrum(filters[0] @ data, sfreq)
+        course, sharp = spectrum.band(0.5, 12), np.abs(spectrum.band(*_SHARP))
+        least = max(0.4 * self.height, min(5 * np.sqrt(leak[0, 0]), 0.8 * self.height))
+        blinking, usual_sharp = np.zeros(length, bool), np.median(sharp)
+        # The resting level beyond the ends lets a blink count that an epoch cuts in two.
+        padded = np.pad(course, 1, constant_values=np.median(course))
+        for peak in signal.find_peaks(padded, height=least / 2, prominence=least, wlen=max(3, sfreq))[0] - 1:
             near = around(peak, peak + 1, self.sensors.samples(_HALF_EPOCH), length)
             rise, fall = _half_widths(course[near] - np.quantile(course[near], 0.25), peak - near.start)
-            if not _WIDTH[0] < (rise + fall) / sfreq < 1.5 * _WIDTH[1]:
-                continue
-            edge = self.sensors.samples(0.05)
-            start, stop = max(peak - round(2 * rise) - edge, 0), min(peak + round(3 * fall) + edge, length)
-            if self._is_ocular(data[:, start:stop], course[start:stop]):
-                blinking[start:stop] = True
+            if 0.5 * (self.rise + self.fall) < rise + fall < 1.5 * _WIDTH[1] * sfreq:
+                start = max(peak - round(2.3 * max(rise, self.rise)) - edge, 0)
+                stop = min(peak + round(2.6 * max(fall, self.fall)) + edge, length)
+                field = _field_of(course[start:stop], data[:, start:stop])
+                spiky = sharp[near.start : stop].max() > max(0.3 * np.ptp(course[start:stop]), 9 * usual_sharp)
+                blinking[start:stop] |= not spiky and self.background.slow.accounts_for(self.maps, field, 0.55)
         return runs(blinking)
-
-    def _is_ocular(self, data: np.ndarray, course: np.ndarray) -> bool:
-        """Frontal brain activity leaks into the eyes' time course too, but brings a field of its own."""
-        wave = signal.detrend(course)
-        field = data @ wave * (np.ptp(course) / (wave @ wave))
-        slow = self.background.slow
-        eyes = self.maps @ slow.unmixing(self.maps)[0] @ field
-        eyes_only = self.maps[:, 0] * np.ptp(course)
-        chance = np.sum(slow.levels**2)
-        return bool(np.sum((field - eyes) ** 2) < 0.3 * np.sum(eyes_only**2) + 4 * chance)
 
     def _pulse(self, courses: np.ndarray, has_start: bool, has_end: bool) -> np.ndarray:
         """Lift one blink off its baseline. The lesser maps follow the first one's time course."""
-        edge, length = self.sensors.samples(0.05), courses.shape[1]
+        edge, length = self.sensors.samples(_EDGE), courses.shape[1]
         pulse = _without_baseline(courses, edge, has_start, has_end)
         pulse *= plateau(length, edge * has_start, length - edge * has_end, edge)
-        pulse[1:] = np.outer(pulse[1:] @ pulse[0] / (pulse[0] @ pulse[0] + 1e-30), pulse[0])
+        pulse[1:] = np.outer(self.gains * (pulse[1:] @ pulse[0]) / (pulse[0] @ pulse[0] + 1e-30), pulse[0])
         return pulse
 
     def _tails(self, pulses: np.ndarray, course: np.ndarray) -> np.ndarray:
@@ -184,37 +194,51 @@ class Blinks:
         steady = Spectrum(np.vstack([echoes, course - pulses]), self.sensors.sfreq).band(DRIFT / 2)
         design, rest = steady[:-1], steady[-1]
         gram = design @ design.T
-        weights = np.linalg.solve(
-            gram + (0.003 * np.trace(gram) / len(gram) + 1e-30) * np.eye(len(gram)), design @ rest
-        )
-        explained = np.sum((weights @ design) ** 2)
+        ridge = 0.003 * np.trace(gram) / len(gram) + 1e-30
+        weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), design @ rest)
         # Background has about four independent samples a second here, and each bump fits one of them by chance.
-        chance = np.sum((rest - weights @ design) ** 2) * len(bumps) / (4 * len(rest) / self.sensors.sfreq)
-        return weights @ echoes * wiener_gains(np.maximum(explained - chance, 0), chance)
+        spare = 4 * len(rest) / self.sensors.sfreq - len(bumps)
+        if spare < len(bumps):
+            return np.zeros_like(pulses)
+        chance = np.sum((rest - weights @ design) ** 2) * len(bumps) / spare
+        return weights @ echoes * wiener_gains(np.maximum(np.sum((weights @ design) ** 2) - chance, 0), chance)
 
 
-def _groups(peaks: list[_Peak]) -> list[list[_Peak]]:
-    """Gather peaks that share a field and a sign, the group with the most energy first."""
-    if not peaks:
-        return []
+def _close_faster_than_they_open(waves: np.ndarray, centre: int) -> bool:
+    """Say whether the pulses are lopsided as blinks are, and by more than chance."""
+    rises, falls = np.transpose([_half_widths(wave, centre) for wave in waves])
+    skews = np.clip(np.log(falls / rises), -1, 1)
+    return len(skews) >= 5 and bool(skews.mean() > max(0.2, 3.2 * skews.std(ddof=1) / np.sqrt(len(skews))))
+
+
+def _groups(peaks: list[_Peak]) -> Iterator[list[_Peak]]:
+    """Gather three or more peaks that share a field and a sign, the group with the most energy first."""
     fields = np.array([peak.field / np.linalg.norm(peak.field) for peak in peaks])
-    alike = fields @ fields.T > 0.85
-    heights = np.minimum([peak.height for peak in peaks], 12)
-    free, groups = np.ones(len(peaks), bool), []
-    while len(groups) < 8 and free.any():
-        members = alike[np.argmax((alike @ (heights**2 * free)) * free)] & free
-        members = (
-            fields @ (heights * members @ fields) > 0.85 * np.linalg.norm(heights * members @ fields)
-        ) & free | members
+    heights = np.array([peak.height for peak in peaks])
+    alike, free = fields @ fields.T > 0.85, np.ones(len(peaks), bool)
+    for _ in range(8):
+        if not free.any():
+            return
+        members = alike[np.argmax((alike @ (np.minimum(heights, 12) ** 2 * free)) * free)] & free
+        centre = heights * members @ fields
+        members |= (fields @ centre > 0.85 * np.linalg.norm(centre)) & free
         free &= ~members
+        members &= heights > 0.4 * np.quantile(heights[members], 0.8)
         if members.sum() >= 3:
-            groups.append([peak for peak, member in zip(peaks, members, strict=True) if member])
-    return groups
+            yield [peak for peak, member in zip(peaks, members, strict=True) if member]
+
+
+def _field_of(course: np.ndarray, data: np.ndarray) -> np.ndarray:
+    """Return how far each channel moves with a time course, from its lowest to its highest."""
+    wave = course - course.mean()
+    return data @ wave * (np.ptp(wave) / (wave @ wave))
 
 
 def _without_baseline(values: np.ndarray, edge: int, has_start: bool = True, has_end: bool = True) -> np.ndarray:
-    """Subtract the line through each row's means over its first and last `edge` samples."""
+    """Subtract the line through each row's means over its first and last `edge` samples, where those are at rest."""
     first, last = values[:, :edge].mean(axis=1), values[:, -edge:].mean(axis=1)
+    if not (has_start or has_end):
+        has_start, has_end = first[0] <= last[0], first[0] > last[0]
     return values - np.linspace(first if has_start else last, last if has_end else first, values.shape[1], axis=1)
 
 

@@ -27,17 +27,18 @@ class Bursts:
             *self.pops.remove(data),
             *remove_muscle(data, self.sensors, self.background),
             *remove_movement(data, self.sensors, self.background),
-            *self._unusual(data),
         ]
 
-    def _unusual(self, data: np.ndarray) -> list[Mark]:
-        """Mark what is still large in some band, now that the recognised bursts are gone."""
-        spectrum, marks = Spectrum(data, self.sensors.sfreq), []
-        for (low, high), metric in zip(self.background.bands, self.background.metrics, strict=True):
-            if low >= 2 and high <= 16:
-                band, step = spectrum.coarse_band(low, high)
-                loudness = smooth((band / metric.levels[:, None]) ** 2, 0.25 * self.sensors.sfreq / step).max(axis=0)
-                marks += [
-                    Mark(UNUSUAL, int(start * step), int(stop * step)) for start, stop in runs(loudness > _UNUSUAL)
-                ]
-        return marks
+
+def find_unusual(data: np.ndarray, background: Background) -> list[Mark]:
+    """Mark what is still large between 2 and 16 Hz once the recognised artifacts are gone."""
+    spectrum, marks = Spectrum(data, background.sfreq), []
+    for (low, high), metric in zip(background.bands, background.metrics, strict=True):
+        if low >= 2 and high <= 16:
+            band, step = spectrum.coarse_band(low, high)
+            loudness = smooth((band / metric.levels[:, None]) ** 2, 0.25 * background.sfreq / step).max(axis=0)
+            loud = smooth((loudness > _UNUSUAL) * 1.0, 0.5 * background.sfreq / step) > 1e-6
+            marks += [
+                Mark(UNUSUAL, int(start * step), min(int(stop * step), data.shape[1])) for start, stop in runs(loud)
+            ]
+    return marks

@@ -1,14 +1,14 @@
 """The steps in order, for one group of channels, on plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..pca.basis import principal_axes
 from .background import Background, Metric
-from .blinks import Blinks
-from .bursts import Bursts
+from .bursts import Bursts, find_unusual
 from .channels import Group
+from .eyes import Eyes
 from .gaps import bridge, find_missing, live_parts
 from .line import Line
 from .sensor_noise import SensorNoise
@@ -27,12 +27,13 @@ class Chain:
         self.sfreq = group.sfreq
         self.shortest = max(round(SHORTEST * self.sfreq), 8)
         self.steps: dict[str, Step] = {}
+        self.background: Background | None = None
         masks = [find_missing(stretch, self.sfreq) for stretch in sample]
         parts = [(index, part) for index, mask in enumerate(masks) for part in live_parts(mask, self.shortest)]
         self.seconds = sum(part.stop - part.start for _, part in parts) / self.sfreq
         if not parts:
             return
-        self.live = np.hstack([masks[index][:, part] for index, part in parts]).mean(axis=1) < 0.95
+        self.live = np.hstack([masks[index][:, part] for index, part in parts]).mean(axis=1) < 0.8
         if not self.live.any():
             return
         stretches = [sample[index][self.live, part] for index, part in parts]
@@ -48,7 +49,6 @@ class Chain:
         self._fit_steps(steps, stretches, [eog[index][:, part] for index, part in parts])
 
     def _fit_steps(self, names: Sequence[str], stretches: list[np.ndarray], eog: list[np.ndarray]) -> None:
-        background = None
         for name in names:
             step: Step
             if name == "line":
@@ -56,9 +56,9 @@ class Chain:
             elif name == "sensor":
                 step = SensorNoise(stretches, self.sensors)
             else:
-                background = background or Background(stretches, self.sensors)
+                background = self.background = self.background or Background(stretches, self.sensors)
                 if name == "blinks":
-                    step = Blinks(stretches, eog, self.sensors, background, self.scales[:, 0])
+                    step = Eyes(stretches, eog, self.sensors, background)
                 else:
                     step = Bursts(stretches, self.sensors, background)
             self.steps[name] = step
@@ -67,13 +67,14 @@ class Chain:
                     step.remove(stretch)
 
     def _prepared(self, data: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        """Return a scaled copy without holes, offsets or linear trends."""
+        """Return a scaled copy without holes, offsets or trends."""
         work = data / self.scales
         bridge(work, missing, self.precision)
-        work -= work.mean(axis=1, keepdims=True)
-        if work.shape[1] > 4 * self.sfreq:  # in less, a slope may well be part of a blink
-            ramp = np.linspace(-1, 1, work.shape[1])
-            work -= np.outer(work @ ramp / (ramp @ ramp), ramp)
+        # A polynomial takes out steep drift right up to the ends, where filters ring. In a few seconds, though, even
+        # a slope may be part of a blink.
+        degree = min(int(work.shape[1] / self.sfreq / 4), 7)
+        trends = np.polynomial.legendre.legvander(np.linspace(-1, 1, work.shape[1]), degree)
+        work -= np.linalg.solve(trends.T @ trends, (work @ trends).T).T @ trends.T
         return work
 
     def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, names: Sequence[str]) -> Tally:
@@ -90,7 +91,7 @@ class Chain:
             work = self._prepared(data[rows, part], holes)
             tally.energy += _energy_without_drift(work[:, inner], self.sensors.samples(4))
             original, before = work.copy(), work.copy()
-            for name, step in steps.items():
+            for name, step in _in_order(steps, tally):
                 marks = step.remove(work)
                 tally.marks += [(name, Mark(label, part.start + a, part.start + b)) for label, a, b in marks]
                 if marks:
@@ -98,12 +99,23 @@ class Chain:
                     energy = float(np.einsum("ct,ct", before[:, inner], before[:, inner]))
                     tally.removed[name] = tally.removed.get(name, 0) + energy
                     np.copyto(before, work)
+            if self.background and "bursts" in steps:
+                unusual = find_unusual(work, self.background)
+                tally.marks += [("bursts", Mark(label, part.start + a, part.start + b)) for label, a, b in unusual]
             original -= work
             artifact = self.sensors.confine(original)
             artifact *= self.scales
             artifact[holes] = 0
             data[rows, part] -= artifact
         return tally
+
+
+def _in_order(steps: dict[str, Step], tally: Tally) -> Iterator[tuple[str, Step]]:
+    for name, step in steps.items():
+        yield name, step
+        # Hum is cut down to the floor around it. Where that floor was muscle, there is now more to cut.
+        if name == "bursts" and "line" in steps and any(mark.label == "muscle" for _, mark in tally.marks):
+            yield "line", steps["line"]
 
 
 def _changes(stretches: list[np.ndarray], masks: list[np.ndarray], sfreq: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import mne
@@ -58,6 +59,11 @@ def pick_groups(info: mne.Info, picks: Any) -> list[Group]:
         )
         for label, indices in members.items()
     ]
+
+
+def parts_of(groups: list[Group]) -> list[slice]:
+    """Return where each group lies among the rows of all of them."""
+    return [slice(*ends) for ends in pairwise(accumulate((len(group.names) for group in groups), initial=0))]
 
 
 def eog_names(info: mne.Info) -> list[str]:

@@ -39,7 +39,7 @@ def clean(
     ----------
     inst : mne.io.Raw, mne.Epochs or mne.Evoked
         At least 2 s of data (any length for an Evoked). It is not changed, and need not be preloaded.
-    steps : "auto", or any of "line", "blinks", "bursts", "sensor"
+    steps : "auto", or any of "line", "bursts", "blinks", "sensor"
         The steps to try. They always run in that order.
     n_components : int, float or "auto", optional
         Use textbook PCA across channels instead: keep this many components, or this share of the variance. In EEG

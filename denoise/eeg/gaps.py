@@ -21,8 +21,12 @@ def find_missing(data: np.ndarray, sfreq: float) -> np.ndarray:
 
 
 def live_parts(missing: np.ndarray, shortest: int) -> list[slice]:
-    """Return the stretches between the gaps that all channels share."""
-    return [slice(start, stop) for start, stop in runs(~missing.all(axis=0)) if stop - start >= shortest]
+    """Return the stretches between the gaps that nearly all channels share."""
+    return [
+        slice(start, stop)
+        for start, stop in runs(np.count_nonzero(missing, axis=0) < 0.8 * len(missing))
+        if stop - start >= shortest
+    ]
 
 
 def bridge(data: np.ndarray, missing: np.ndarray, precision: np.ndarray | None = None) -> None:

@@ -7,31 +7,60 @@ import numpy as np
 from .sensors import Sensors
 
 
-def distances_to_eyes(sensors: Sensors) -> np.ndarray:
-    """Return each sensor's distance to the nearer eye, in radii of the sensors' own shell."""
+_EYES = np.array([[-0.3, 0.94, -0.16], [0.3, 0.94, -0.16]])  # on the unit sphere
+# Distances from the nearer eye, in head radii. Fp1 is at 0.1, F7 and F3 at 0.6, Fz at 0.85 and Cz at 1.5.
+_NEAR, _BEHIND, _FAR = 0.62, 0.8, 1.15
+
+
+def _layout(sensors: Sensors) -> tuple[np.ndarray, np.ndarray]:
+    """Return each sensor's direction from the centre of the head, and its distance to the nearer eye; or NaN."""
     directions = sensors.positions / np.linalg.norm(sensors.positions, axis=1, keepdims=True)
-    eyes = np.array([[-0.3, 0.94, -0.16], [0.3, 0.94, -0.16]])
-    return np.linalg.norm(directions[:, None] - eyes, axis=2).min(axis=1)
+    return directions, np.linalg.norm(directions[:, None] - _EYES, axis=2).min(axis=1)
+
+
+def _from_the_back(field: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Measured from the back of the head, a field is the same under any reference."""
+    return field - (np.median(field[distance > _FAR]) if (distance > _FAR).any() else 0)
 
 
 def is_near_eyes(field: np.ndarray, sensors: Sensors) -> bool | None:
     """Say whether a field peaks at the eyes and falls steeply behind them; None if too few positions are known."""
-    distance = distances_to_eyes(sensors)
-    known = np.isfinite(distance)
-    if known.sum() < max(1, sensors.count / 2):
+    distance = _layout(sensors)[1]
+    if np.isfinite(distance).mean() < 0.5:
         return None
-    field, distance = field[known], distance[known]
-    near, far = distance < max(0.62, min(distance.min() + 0.15, 0.95)), distance > 1.15
-    if not near.any():
-        return False
     if sensors.is_meg:
-        return bool(np.sum(field[distance < 0.95] ** 2) > 0.6 * np.sum(field**2))
-    # Measured from the back of the head, the field is the same under any reference.
-    height = field - (np.median(field[far]) if far.any() else 0)
-    peak = height[near][np.argmax(np.abs(height[near]))]
-    behind = np.abs(height[distance > max(0.8, distance.min() + 0.25)])
-    # The cornea is positive, so a blink is too. Frontal spikes and K-complexes are negative.
-    return bool(peak > 0 and behind.max(initial=0) < 0.6 * peak)
+        return bool(np.sum(field[distance < _FAR] ** 2) > 0.75 * np.sum(field**2))
+    height, nearest = np.abs(_from_the_back(field, distance)), np.nanmin(distance)
+    peak = height[distance < max(_NEAR, min(nearest + 0.15, _BEHIND))].max(initial=0)
+    return bool(height[distance > max(_BEHIND, nearest + 0.25)].max(initial=0) < 0.6 * peak)
+
+
+def comes_from_both_eyes(field: np.ndarray, sensors: Sensors) -> bool:
+    directions, distance = _layout(sensors)
+    height = np.abs(_from_the_back(field, distance))
+    left, right = (height[(distance < _NEAR) & (side * directions[:, 0] > 0.1)].max(initial=0) for side in (-1, 1))
+    return bool(min(left, right) > 0.65 * max(left, right))
+
+
+def temple_contrast(sensors: Sensors) -> np.ndarray | None:
+    """Return weights for right temple minus left temple; None if there are no EEG electrodes there."""
+    directions, distance = _layout(sensors)
+    left, right = ((distance < 0.9) & (side * directions[:, 0] > 0.55) & (directions[:, 2] < 0.3) for side in (-1, 1))
+    return right / right.sum() - left / left.sum() if left.any() and right.any() and not sensors.is_meg else None
+
+
+def is_sideways(field: np.ndarray, sensors: Sensors) -> bool:
+    """Say whether a field has its two poles on either side of the eyes, and is weak at the back."""
+    directions, distance = _layout(sensors)
+    height = np.where(np.isfinite(distance), _from_the_back(field, distance), 0)
+    left, right = np.argmin(height), np.argmax(height)
+    smaller, larger = sorted((-height[left], height[right]))
+    return bool(
+        directions[left, 0] < 0 < directions[right, 0]
+        and max(distance[left], distance[right]) < 0.9
+        and smaller > 0.4 * larger
+        and np.abs(height[distance > 1.4]).max(initial=0) < 0.5 * larger
+    )
 
 
 def dipole_misfit(fields: np.ndarray, sensors: Sensors) -> float | None:
@@ -39,7 +68,7 @@ def dipole_misfit(fields: np.ndarray, sensors: Sensors) -> float | None:
     known = np.isfinite(sensors.positions[:, 0])
     if sensors.is_meg or known.sum() < max(12, sensors.count / 2):
         return None
-    directions = sensors.positions[known] / np.linalg.norm(sensors.positions[known], axis=1, keepdims=True)
+    directions = _layout(sensors)[0][known]
     offsets = directions - _source_grid()[:, None]
     dipoles = offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3
     # Removing the mean makes the fit independent of the reference.

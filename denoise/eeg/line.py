@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from ..extract import WindowExtractor
+from ..extract.sliding import window_starts
 from ..pca.basis import principal_axes
 from ..pca.rules import wiener_gains
 from .background import Metric
@@ -15,10 +16,13 @@ from .sensors import Mark, Sensors
 
 _MAINS = (50, 60)
 _MOST_HARMONICS = 16
+_LOWEST_FOLDED = 45  # Hz. Lower down, a folded harmonic could be a brain rhythm.
 _SHORTEST = 0.4  # s. Less cannot tell 50 Hz from its surroundings.
-_REACH = 4.0  # Hz on either side of a harmonic that may change
-_FLANK = 7.0  # Hz. The floor is measured from _REACH to here.
-_RATE = 18.0  # complex samples a second that stand for one harmonic
+_REACH = 5.5  # Hz on either side of a harmonic that may change
+_FLANK = 8.5  # Hz. The floor is measured from _REACH to here.
+_WINDOW = 8.0  # s
+_PEAK = 1.8  # times the floor
+_RATE = 20.0  # complex samples a second that stand for one harmonic
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,16 @@ class Line:
         if not peaks:
             self.found = "no mains peak" if stretches else f"not checked: needs {_SHORTEST} s without a break"
             return
-        listed = ", ".join(map(str, self.frequencies))
+        listed = ", ".join(f"{frequency:g}" for frequency in self.frequencies)
         self.found = f"hum at {listed} Hz, up to {10 * np.log10(max(peaks.values())):.0f} dB above its surroundings"
         shifted = [_Shifted(stretch, self.frequencies, sensors) for stretch in stretches]
         self.harmonics = [self._fit_harmonic(shifted, frequency) for frequency in self.frequencies]
 
-    def _fit_harmonic(self, shifted: list["_Shifted"], frequency: int) -> _Harmonic:
+    def _fit_harmonic(self, shifted: list["_Shifted"], frequency: float) -> _Harmonic:
         near, far = [], []
         for stretch in shifted:
             coefficients = fft.dct(stretch.envelope(frequency), norm="ortho")
-            offsets, weights = stretch.offsets(frequency)
+            offsets, weights = _offsets(coefficients.shape[1], stretch.rate, self.sensors.sfreq / 2 - frequency)
             near.append(coefficients[:, offsets <= 0.5])
             far.append((coefficients * np.sqrt(weights))[:, (offsets > _REACH) & (offsets < _FLANK)])
         hum, flanks = np.hstack(near), np.hstack(far)
@@ -65,76 +69,123 @@ class Line:
             return []
         shifted = _Shifted(data, self.frequencies, self.sensors)
         data -= shifted.restore(
-            harmonic.mixing @ _hum(harmonic.unmixing @ shifted.envelope(f), harmonic.floors, *shifted.offsets(f))
+            harmonic.mixing
+            @ _hum(harmonic.unmixing @ shifted.envelope(f), harmonic.floors, shifted.rate, self.sensors.sfreq / 2 - f)
             for f, harmonic in zip(self.frequencies, self.harmonics, strict=True)
         )
         return [Mark("hum", 0, data.shape[1])]
 
 
-def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[int, float]:
+def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, float]:
     """Return the harmonics that stand out in the channels' spectra, each with its highest ratio to the flanks."""
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
-    taper, power, count = np.hanning(length), 0.0, 0
+    taper, power, count = np.hanning(length), np.zeros((sensors.count, size // 2 + 1)), 0
     for stretch in stretches:
         if stretch.shape[1] >= length:
             frames = WindowExtractor(length, stride=length * 2 // 3).extract(stretch).reshape(-1, len(stretch), length)
             spectra = fft.rfft((frames - frames.mean(axis=2, keepdims=True)) * taper, size)
             power, count = power + np.sum(spectra.real**2 + spectra.imag**2, axis=0), count + len(frames)
     frequencies, lobe = fft.rfftfreq(size, 1 / sensors.sfreq), 2 * sensors.sfreq / length
-    chance = 1 + 5 / np.sqrt(count) + 12 / count
-    peaks = {}
-    for mains in _MAINS:
-        for order in range(1, min(int(sensors.sfreq / 2 / mains), _MOST_HARMONICS) + 1):
-            offsets = frequencies - mains * order
-            flank = (np.abs(offsets) >= lobe + 0.5) & (np.abs(offsets) <= 2 * lobe + 1.5)
-            sides = [side for side in (flank & (offsets < 0), flank & (offsets > 0)) if side.any()]
-            floor = np.max([np.mean(np.asarray(power)[:, side], axis=1) for side in sides], axis=0)
-            ratios = np.asarray(power)[:, np.abs(offsets) <= 0.55].max(axis=1) / (floor + 1e-30)
-            if np.quantile(ratios, 0.8) > max(2, chance) or ratios.max() > 3 * max(2, chance):
-                peaks[mains * order] = float(ratios.max())
+    chance = max(2, 1 + 5 / np.sqrt(count) + 12 / count)
+
+    def ratios(frequency: float) -> np.ndarray:
+        offsets = frequencies - frequency
+        flank = (np.abs(offsets) >= lobe + 0.5) & (np.abs(offsets) <= 2 * lobe + 1.5)
+        sides = [side for side in (flank & (offsets < 0), flank & (offsets > 0)) if side.any()]
+        floor = np.max([power[:, side].mean(axis=1) for side in sides], axis=0)
+        return power[:, np.abs(offsets) <= 0.55].max(axis=1) / (floor + 1e-30)
+
+    families = [{f: ratios(f) for f in _harmonics(mains, sensors.sfreq)} for mains in _MAINS]
+    families.sort(key=lambda family: -max((ratio.max() for ratio in family.values()), default=0))
+    peaks: dict[float, float] = {}
+    for family in families:
+        # One channel is evidence enough, except for a second mains frequency.
+        alone = np.inf if peaks else 3 * chance
+        for frequency, ratio in family.items():
+            clear = all(abs(frequency - other) > _FLANK for other in peaks)
+            if clear and (np.quantile(ratio, 0.8) > chance or ratio.max() > alone):
+                peaks[frequency] = float(ratio.max())
     return peaks
 
 
-def _hum(components: np.ndarray, fitted_floors: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the part of each component's envelope that lifts its spectrum above the floor."""
+def _harmonics(mains: int, sfreq: float) -> list[float]:
+    """Return where the harmonics show. Cheap amplifiers let the first few past the Nyquist frequency fold back."""
+    true = [mains * order for order in range(1, _MOST_HARMONICS + 1)]
+    folded = [abs(frequency - sfreq * round(frequency / sfreq)) for frequency in true[:5] if frequency > sfreq / 2]
+    return [frequency for frequency in true if frequency <= sfreq / 2] + [f for f in folded if f > _LOWEST_FOLDED]
+
+
+def _hum(components: np.ndarray, fitted_floors: np.ndarray, rate: float, headroom: float) -> np.ndarray:
+    """Return the hum in each component's envelope, judged a few seconds at a time because hum and floor both change."""
+    length = components.shape[1]
+    size = min(length, round(_WINDOW * rate))
+    starts = window_starts(length, size, max(1, size // 2))
+    windows = _hum_in_windows(components[:, starts[:, None] + np.arange(size)], fitted_floors, rate, headroom)
+    taper = np.hanning(size + 2)[1:-1]
+    hum, weight = np.zeros_like(components), np.zeros(length)
+    for index, start in enumerate(starts):
+        hum[:, start : start + size] += windows[:, index] * taper
+        weight[start : start + size] += taper
+    return hum / weight
+
+
+def _hum_in_windows(windows: np.ndarray, fitted_floors: np.ndarray, rate: float, headroom: float) -> np.ndarray:
+    """Return the part of each (component, window) that lifts its spectrum above the floor."""
+    offsets, weights = _offsets(windows.shape[-1], rate, headroom)
     flank = (offsets > _REACH) & (offsets < _FLANK)
-    per_hertz = 1 / offsets[1]
 
     def levels(coefficients: np.ndarray) -> np.ndarray:
         power = (coefficients.real**2 + coefficients.imag**2) * weights
-        # The fitted floor counts as eight samples, which steadies short stretches.
-        floors = (power[:, flank].sum(axis=1) + 8 * fitted_floors[: len(power)]) / (flank.sum() + 8)
-        return power / (floors[:, None] + 1e-30)
+        # The fitted floor makes up the numbers in a short stretch.
+        lacking = max(0, 16 - flank.sum())
+        floors = (power[..., flank].sum(axis=-1) + lacking * fitted_floors[: len(power), None]) / (
+            flank.sum() + lacking
+        )
+        return power / (floors[..., None] + 1e-30)
 
     # The mains frequency wanders. Following the first component's phase narrows every component's peak.
-    turn = np.ones(components.shape[1], complex)
+    turn = np.ones(windows[:1].shape, complex)
     for _ in range(2):
-        carrier = fft.dct(components[:1] / turn, norm="ortho")
-        gains = wiener_gains(np.maximum(smooth(levels(carrier), 5) - 4, 0), 4) * np.exp(-((offsets / 0.7) ** 2))
-        turn *= np.exp(1j * np.angle(fft.idct(carrier * gains, norm="ortho")[0]))
+        carrier = fft.dct(windows[:1] / turn, norm="ortho")
+        gains = wiener_gains(np.maximum(smooth(levels(carrier), 3) - 4, 0), 4) * np.exp(-((offsets / 0.7) ** 2))
+        turn *= np.exp(1j * np.angle(fft.idct(carrier * gains, norm="ortho")))
 
-    coefficients = fft.dct(components / turn, norm="ortho")
+    coefficients = fft.dct(windows * turn.conj(), norm="ortho")
     level = levels(coefficients)
-    width = max(3, 0.3 * per_hertz)
-    broad = smooth(level, width)
-    peak = np.logical_and.accumulate(broad > 1 + 1.5 / np.sqrt(width), axis=1)
-    sideband = (broad > 1 + 3 / np.sqrt(width)) & (broad[:, :1] > 100 * broad)
+    broad = smooth(level, 3)
+    peak = np.logical_and.accumulate(broad > _PEAK, axis=-1)
+    sideband = (broad > 2.5) & (broad[..., :1] > 100 * broad)
     # Scaling to the floor, and not to zero, leaves neither a peak nor a notch.
-    kept = 1 / np.sqrt(np.maximum(smooth(level, min(5, 0.3 * per_hertz)), 1))
-    return fft.idct(coefficients * (1 - kept) * ((peak | sideband) & (offsets <= _REACH)), norm="ortho") * turn
+    touched = (peak | sideband) & (offsets <= _REACH)
+    fade = np.clip(2 - 2 * offsets / _REACH, 0, 1)  # a sharp edge would ring
+    coefficients, beside = coefficients * fade, coefficients * flank
+    left = coefficients * touched / np.sqrt(np.maximum(level, 1))
+    whole, left, beside = fft.idct(np.array([coefficients * touched, left, beside]), norm="ortho")
+    # A sudden change in the hum lifts the whole window's floor. In the calm part of it, less may be left.
+    allowed = smooth(np.abs(beside) ** 2, rate) * (2 * touched.sum(axis=-1, keepdims=True) / (1 / weights[flank]).sum())
+    excess = smooth(np.abs(left) ** 2, rate) / (allowed + 1e-30)
+    return (whole - left / np.sqrt(np.maximum(excess, 1))) * turn
+
+
+def _offsets(length: int, rate: float, headroom: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far from the harmonic each cosine coefficient of an envelope lies, and weights for its power."""
+    offsets = np.arange(length) * (rate / 2 / length)
+    # Past the Nyquist frequency only the lower side holds anything.
+    return offsets, np.where(offsets >= headroom, 2.0, 1.0)
 
 
 class _Shifted:
     """A stretch's spectrum, from which the slowly varying complex envelope of each harmonic is cut."""
 
-    def __init__(self, data: np.ndarray, frequencies: list[int], sensors: Sensors) -> None:
+    def __init__(self, data: np.ndarray, frequencies: list[float], sensors: Sensors) -> None:
         self.frequencies, self.sfreq, self.length = frequencies, sensors.sfreq, data.shape[1]
         self.margin = sensors.samples(1)
         self.size = fft.next_fast_len(self.length + 2 * self.margin, real=True)
         before, after = self._continuation(data[:, ::-1])[:, ::-1], self._continuation(data)
         self.spectrum = fft.rfft(np.hstack([before, data, after]), self.size)
         self.count = fft.next_fast_len(round(_RATE * self.size / self.sfreq))
+        self.rate = self.count * self.sfreq / self.size
         self.inside = slice(
             *(round(i * self.count / self.size + 0.5) for i in (self.margin, self.margin + self.length))
         )
@@ -150,23 +201,17 @@ class _Shifted:
         rest = np.pad(data[:, -known:] - hum[:, :known], [(0, 0), (0, self.margin)], mode="reflect")
         return (hum + rest)[:, known:] * plateau(self.margin, 0, 1, self.margin)
 
-    def _bins(self, frequency: int) -> tuple[np.ndarray, np.ndarray]:
-        bins = round(frequency * self.size / self.sfreq) + np.rint(fft.fftfreq(self.count) * self.count).astype(int)
-        valid = bins < self.spectrum.shape[1]
+    def _bins(self, frequency: float) -> tuple[np.ndarray, np.ndarray]:
+        steps = np.rint(fft.fftfreq(self.count) * self.count).astype(int)
+        bins = round(frequency * self.size / self.sfreq) + steps
+        valid = (bins < self.spectrum.shape[1]) & (np.abs(steps) <= _FLANK * self.size / self.sfreq)
         return bins[valid], valid
 
-    def envelope(self, frequency: int) -> np.ndarray:
+    def envelope(self, frequency: float) -> np.ndarray:
         bins, valid = self._bins(frequency)
         band = np.zeros((len(self.spectrum), self.count), complex)
         band[:, valid] = self.spectrum[:, bins]
         return fft.ifft(band)[:, self.inside] * (self.count / self.size)
-
-    def offsets(self, frequency: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return how far from the harmonic each cosine coefficient lies, and weights for its power."""
-        length = self.inside.stop - self.inside.start
-        offsets = np.arange(length) * (self.count * self.sfreq / self.size / 2 / length)
-        # Past the Nyquist frequency only the lower side holds anything.
-        return offsets, np.where(frequency + offsets >= self.sfreq / 2, 2.0, 1.0)
 
     def restore(self, envelopes: Iterator[np.ndarray]) -> np.ndarray:
         """Shift one envelope per harmonic back, and return their sum."""

@@ -15,7 +15,7 @@ _DENSE = 48  # channels, from which on no brain source shows on one electrode al
 
 
 def remove_movement(data: np.ndarray, sensors: Sensors, background: Background) -> list[Mark]:
-    if sensors.rank < _FEWEST:
+    if sensors.rank < _FEWEST or background.seconds < sensors.rank / 4:  # or too little seen of ordinary fields
         return []
     metric = background.slow
     slow, step = Spectrum(data, sensors.sfreq).coarse_band(*SLOW)

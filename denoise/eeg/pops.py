@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .background import Background
-from .bands import around, runs
+from .bands import Spectrum, around, runs
 from .sensors import Mark, Sensors
 
 _JUMP = 6.0  # standard deviations of a channel's change over one lag
@@ -27,28 +27,38 @@ class Pops:
         for start, stop in runs(largest > _JUMP):
             time = start + int(np.argmax(largest[start:stop]))
             channel = int(np.argmax(jumps[:, time]))
-            if self._is_pop(data, channel, time):
-                field = self.sensors.confine(np.eye(len(data))[:, [channel]])
+            field = self.sensors.confine(np.eye(len(data))[:, [channel]])
+            if self._is_step(data[channel], time) and self._is_alone(data, field[:, 0], channel, time):
                 end = min(time + self.sensors.samples(0.6), data.shape[1])
-                marks.append(Mark("pop", *self.background.subtract(data, field, time, end, 0, np.inf)))
+                others = self._other_events(data, time)
+                others -= field * others[channel] / field[channel]  # the pop itself is among them
+                marks.append(Mark("pop", *self.background.subtract(data, field, time, end, 0, np.inf, others)))
         return marks
 
-    def _is_pop(self, data: np.ndarray, channel: int, time: int) -> bool:
+    def _is_step(self, course: np.ndarray, time: int) -> bool:
+        """A spike, however sharp, is over within 60 ms, and a wave takes longer than one lag to rise."""
         hold = self.sensors.samples(0.06)
-        near = around(time, time + self.lag, hold, data.shape[1])
-        if near.stop - near.start < 2 * hold + self.lag:
+        if not hold <= time < len(course) - hold - self.lag:
             return False
-        field = self.sensors.confine(np.eye(len(data))[:, [channel]])
-        jump = data[:, time + self.lag] - data[:, time]
-        # Background is taken out by what the other channels predict of it.
-        course = (self.background.slow.unmixing(field)[0] @ data[:, near])[0]
-        size = course[hold + self.lag] - course[hold]
-        before, after = course[:hold] - course[hold], course[-hold:] - course[hold]
-        if not (np.median(np.abs(before)) < 0.3 * abs(size) and np.quantile(after * size, 0.2) > 0.4 * size**2):
-            return False
-        if np.median(after * size) > 1.8 * size**2:  # still rising: a wave, not a step
-            return False
-        others = np.delete(np.abs(jump - field[:, 0] * jump[channel] / field[channel, 0]) - 3.5 * self.usual, channel)
+        level = np.median(course[time - hold // 2 : time + 1])
+        size = course[time + self.lag] - course[time]
+        before = (course[time - hold : time + 1] - level) / size
+        after = (course[time + self.lag : time + self.lag + hold] - level) / size
         return bool(
-            others.max() < 0.1 * abs(jump[channel]) and abs(size) > 5 * self.background.slow.levels[channel] * 0.6
+            np.quantile(np.abs(before), 0.75) < 0.3 and np.quantile(after, 0.2) > 0.4 and np.median(after) < 1.8
         )
+
+    def _is_alone(self, data: np.ndarray, field: np.ndarray, channel: int, time: int) -> bool:
+        near = data[:, around(time, time + self.lag, self.sensors.samples(0.15), data.shape[1])]
+        usual = np.maximum(self.usual, 1.48 * np.median(np.abs(near[:, self.lag :] - near[:, : -self.lag]), axis=1))
+        jump = data[:, time + self.lag] - data[:, time]
+        others = np.delete(np.abs(jump - field * jump[channel] / field[channel]) - 3.5 * usual, channel)
+        least = max(4 * usual[channel], 4 * self.background.slow.levels[channel])
+        return bool(others.max() < 0.1 * abs(jump[channel]) and abs(jump[channel]) > least)
+
+    def _other_events(self, data: np.ndarray, time: int) -> np.ndarray:
+        """Return the fields of what else is large around a pop, which must not be taken for part of it."""
+        near = data[:, around(time, time, self.sensors.samples(2), data.shape[1])]
+        slow = Spectrum(near, self.sensors.sfreq).coarse_band(0.5, 16)[0]
+        variances, maps = self.background.slow.outliers(slow, 8 * near.shape[1] / self.sensors.sfreq, 1)
+        return maps * np.sqrt(variances)

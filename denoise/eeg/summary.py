@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import mne
 
-STEPS = ("line", "blinks", "bursts", "sensor")
+STEPS = ("line", "bursts", "blinks", "sensor")
 
 
 class Span(NamedTuple):
