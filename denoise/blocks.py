@@ -8,10 +8,11 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
-from itertools import pairwise, product
+from functools import lru_cache, partial
+from itertools import chain, pairwise, product
+from math import gcd
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,7 +39,7 @@ def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
     if callable(progress):
         yield progress
     elif not progress:
-        yield lambda fraction: None
+        yield _ignore
     else:
         from rich.console import Console
         from rich.progress import Progress as Bar
@@ -46,6 +47,10 @@ def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
         with Bar(console=Console(stderr=True)) as bar:
             task = bar.add_task("Denoising", total=1)
             yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def _ignore(fraction: float) -> None:
+    pass
 
 
 def share_of(report: Callable[[float], None], index: int, count: int) -> Callable[[float], None]:
@@ -102,6 +107,34 @@ def run_tasks(
             yield result
 
 
+def run_stages(
+    stages: Sequence[Sequence[Callable[[], None] | None]], *, workers: int | None = None, progress: Progress = False
+) -> None:
+    """Run stages of tasks on a row of pieces, where task i touches pieces i - 1 to i + 1. None skips a piece.
+
+    A task waits only for earlier stages' tasks on those pieces, so no core idles at the end of a stage.
+    """
+    latest: list[list[threading.Event]] = [[] for _ in stages[0]]
+    queue = []
+    for stage in stages:
+        earlier = latest.copy()
+        for index, task in enumerate(stage):
+            if task:
+                latest[index] = [threading.Event()]
+                queue.append((task, list(chain(*earlier[max(index - 1, 0) : index + 2])), latest[index][0]))
+
+    def run(entry: tuple[Callable[[], None], list[threading.Event], threading.Event]) -> None:
+        task, prerequisites, done = entry
+        try:
+            for event in prerequisites:
+                event.wait()
+            task()
+        finally:
+            done.set()
+
+    deque(run_tasks(run, queue, workers=workers, progress=progress), maxlen=0)
+
+
 def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
@@ -112,8 +145,9 @@ def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+        pool.shutdown()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def cuts(length: int, most: int | None) -> list[int]:
@@ -140,42 +174,77 @@ def widen(core: Region, margin: Sequence[int], shape: Sequence[int]) -> tuple[Re
 
 
 def map_blocks(
-    function: Callable[[np.ndarray], np.ndarray],
+    function: Callable[..., np.ndarray],
     data: Any,
-    *,
+    *arguments: Any,
     block: Sequence[int | None],
     margin: Sequence[int],
     workers: int | None = None,
     progress: Progress = False,
 ) -> Any:
-    """Apply `function` to each block with its margin, and join the cores into an array like `data`.
+    """Apply `function(block, *arguments)` to each block with its margin, and join the cores into an array like `data`.
 
     `function` returns the shape and dtype it is given. `block` is at least twice `margin` along every axis that it
-    cuts. A Dask array, in any chunking, gives a lazy result from the very same blocks.
+    cuts. A Dask array, in any chunking, gives a lazy result from the very same blocks; arguments may then be delayed.
     """
     if is_lazy(data):
+        from dask.array.overlap import overlap, trim_internal
+
         chunks = [tuple(np.diff(cuts(length, most)).tolist()) for length, most in zip(data.shape, block, strict=True)]
-        depth = tuple(extra if len(sizes) > 1 else 0 for extra, sizes in zip(margin, chunks, strict=True))
-        return data.rechunk(tuple(chunks)).map_overlap(
-            _OnOneThread(function), depth=depth, boundary="none", meta=np.empty((0,) * data.ndim, data.dtype)
-        )
+        depth = {axis: margin[axis] if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
+        blocks = overlap(data.rechunk(tuple(chunks)), depth, "none")
+        meta = np.empty((0,) * data.ndim, data.dtype)
+        return trim_internal(blocks.map_blocks(partial(_denoise, function), *arguments, meta=meta), depth, "none")
     result = np.empty(data.shape, data.dtype)
 
     def fill(core: Region) -> None:
         outer, inner = widen(core, margin, data.shape)
-        result[core] = function(data[outer])[inner]
+        result[core] = function(data[outer], *arguments)[inner]
 
     deque(run_tasks(fill, regions(data.shape, block), workers=workers, progress=progress), maxlen=0)
     return result
 
 
-class _OnOneThread:
-    """A picklable wrapper: Dask runs one block per core, so BLAS must not start threads of its own."""
+def _denoise(function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+    """A Dask task, under the name its dashboard shows. Dask runs one a core, so BLAS must not add threads."""
+    with single_threaded_blas:
+        return function(*arguments)
 
-    def __init__(self, function: Callable[[np.ndarray], np.ndarray]) -> None:
-        self.function = function
-        self.__name__ = "denoise"
 
-    def __call__(self, block: np.ndarray) -> np.ndarray:
-        with single_threaded_blas:
-            return self.function(block)
+def map_heavy_blocks(
+    function: Callable[..., np.ndarray],
+    data: Any,
+    *arguments: Any,
+    block: Sequence[int | None],
+    margin: Sequence[int],
+    workers: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Do as `map_blocks`, for a function that takes seconds, and has keywords `workers` and `report` of its own.
+
+    Workers that whole blocks would leave idle go to the function. Its calls to `report` move the progress on,
+    and stop it once the job has failed or been interrupted.
+    """
+    if is_lazy(data):
+        return map_blocks(partial(function, workers=1, report=_ignore), data, *arguments, block=block, margin=margin)
+    workers, n_blocks = worker_count(workers), len(regions(data.shape, block))
+    side_by_side = workers if n_blocks >= 8 * workers else gcd(n_blocks, workers)
+    lock, ended, fractions = threading.Lock(), threading.Event(), {}
+
+    def run(piece: np.ndarray) -> np.ndarray:
+        def report_piece(fraction: float) -> None:
+            if ended.is_set():
+                raise CancelledError
+            with lock:
+                fractions[report_piece] = fraction
+                report(sum(fractions.values()) / n_blocks)
+
+        result = function(piece, *arguments, workers=workers // side_by_side, report=report_piece)
+        report_piece(1.0)
+        return result
+
+    with reporting(progress) as report:
+        try:
+            return map_blocks(run, data, block=block, margin=margin, workers=side_by_side)
+        finally:
+            ended.set()

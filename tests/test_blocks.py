@@ -1,5 +1,4 @@
 import dask.array
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.ndimage import maximum_filter

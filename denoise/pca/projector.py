@@ -236,7 +236,7 @@ def check_components(n_components: Any, most: int, limit: str) -> None:
             raise ValueError(f"n_components={n_components} exceeds {limit}. Pass {most} or fewer.")
     elif not (n_components == "auto" or (isinstance(n_components, Real) and 0 < float(n_components) < 1)):
         raise ValueError(
-            f'n_components={n_components!r} is not valid. Pass a count of 1 or more, a share between 0 and 1, or "auto".'
+            f'n_components={n_components!r} is not valid. Pass a count from 1 up, a share between 0 and 1, or "auto".'
         )
 
 

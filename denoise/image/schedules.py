@@ -1,0 +1,42 @@
+"""The three qualities: schedules of passes for one engine.
+
+schedules.json gives each setting of each pass at three noise levels, relative to the picture's contrast, for one
+channel and for several. `python -m benchmarks.tune_schedules` searches for those numbers.
+"""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+import numpy as np
+
+from .kernels import Filter, Update
+from .passes import Pass
+
+Quality = Literal["fast", "balanced", "best"]
+RELATIVE_NOISE = (0.15, 0.45, 1.1)
+
+
+@cache
+def _tables() -> dict[str, dict[str, list[dict[str, Any]]]]:
+    return json.loads((files(__package__) / "schedules.json").read_text())
+
+
+def schedule(quality: Quality, n_channels: int, relative_noise: float) -> list[Pass]:
+    """Return the passes for a picture whose noise is `relative_noise` times its contrast."""
+    return passes_at(_tables()["grey" if n_channels == 1 else "colour"][quality], relative_noise)
+
+
+def passes_at(table: list[dict[str, Any]], relative_noise: float) -> list[Pass]:
+    """Interpolate a table of passes. A single number holds at every noise level, and a missing one is 0."""
+    position, anchors = np.log(max(relative_noise, RELATIVE_NOISE[0])), np.log(RELATIVE_NOISE)
+    passes: list[Pass] = []
+    for row in table:
+        at = dict.fromkeys(Filter._fields + Update._fields, 0.0)
+        for name, values in row.items():
+            at[name] = float(np.interp(position, anchors, values) if isinstance(values, list) else values)
+        shape = round(at["size"]), 4 * round(at["count"] / 4), round(at["search"]), bool(at["across"]), bool(passes)
+        settings = Filter._make((*shape, *(at[name] for name in Filter._fields[len(shape) :])))
+        passes.append(Pass(round(at["stride"]), settings, Update._make(at[name] for name in Update._fields)))
+    return passes
