@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
-from denoise.cli.options import Inputs, Output, Overwrite, Scheduler
+from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
 from denoise.cli.outputs import is_single
 from denoise.cli.terminal import Progress, complain
 
@@ -22,7 +22,7 @@ def run(
     quality: Literal["fast", "balanced", "best"] = "balanced",
     sigma: float | None = None,
     strength: float = 1.0,
-    n_components: int | float | None = None,
+    n_components: Components = None,
     patch_size: int | None = None,
     channel_axis: Annotated[int | Literal["auto", "none"], Parameter(show_choices=False)] = "auto",
     format: Suffix | None = None,

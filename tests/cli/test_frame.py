@@ -1,7 +1,10 @@
+import inspect
 import io
 import subprocess
 import sys
 import warnings
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +85,11 @@ def test_the_bar_shows_on_a_terminal_only(terminal, monkeypatch):
     with progress_bar("[red]a.png") as progress:
         progress(0.5)
     assert ("[red]a.png" in screen.getvalue() and "50%" in screen.getvalue()) if terminal else not screen.getvalue()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_manual_names_every_option(name):
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    parameters = inspect.signature(import_module(f"denoise.cli.{name}").run).parameters.values()
+    options = {f"--{each.name.replace('_', '-')}" for each in parameters if each.kind == each.KEYWORD_ONLY}
+    assert {option for option in options if f"`{option}" not in manual} == {"--output"}

@@ -98,7 +98,7 @@ def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progres
     values = colours[..., 0] if n_channels == 1 else colours
     if picture.missing is not None:
         values = np.where(values == picture.missing, np.nan, values.astype(working_dtype(values.dtype)))
-    channel_axis = None if n_channels == 1 else "auto" if picture.colour == "RGB" and n_channels == 3 else -1
+    channel_axis = None if n_channels == 1 else -1
     options = options | {"channel_axis": channel_axis}
     if options.get("n_components") is not None:
         found.append(f"kept {options['n_components']} components")
@@ -107,7 +107,8 @@ def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progres
     else:
         options["sigma"] = estimate_noise(values, channel_axis=channel_axis)
         found.append(str(options["sigma"]))
-    cleaned = denoise_image(values, progress=False if is_lazy(values) else progress, **options)
+    # A lazy array is computed as it is written, which is where threads and progress then apply.
+    cleaned = denoise_image(values, **(options | ({"workers": None} if is_lazy(values) else {"progress": progress})))
     cleaned = cleaned[..., None] if n_channels == 1 else cleaned
     if picture.missing is None:
         return cleaned
