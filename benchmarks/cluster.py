@@ -1,6 +1,6 @@
 """`denoise image --scheduler` on a loopback cluster: one worker, two, and two of which one is killed midway.
 
-python -m benchmarks.cluster [--planes 96] [--quality fast]
+python -m benchmarks.cluster [--planes 144] [--quality fast]
 """
 
 import argparse
@@ -53,7 +53,7 @@ def rows(source: Path, quality: str) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--planes", type=int, default=96, help="of 1024 x 1024 pixels")
+    parser.add_argument("--planes", type=int, default=144, help="of 1024 x 1024 pixels")
     parser.add_argument("--quality", default="fast")
     options = parser.parse_args()
     print_versions("dask", "distributed", "zarr")

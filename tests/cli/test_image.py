@@ -154,8 +154,8 @@ def calls(monkeypatch):
         ((3, 20, 30), {"imagej": True, "metadata": {"axes": "ZYX"}}, [], [((3, 20, 30), None)]),
         ((5, 2, 20, 30), {"imagej": True, "metadata": {"axes": "TCYX"}}, [], [((5, 20, 30, 2), -1)]),
         ((4, 5, 20, 30), {"ome": True, "metadata": {"axes": "CZYX"}}, [], [((5, 20, 30, 4), -1)]),
-        ((2, 20, 30, 3), {"ome": True, "metadata": {"axes": "CYXS"}}, [], [((20, 30, 3), -1)] * 2),
-        ((3, 20, 30), {"photometric": "rgb", "planarconfig": "separate"}, [], [((20, 30, 3), -1)]),
+        ((2, 20, 30, 3), {"ome": True, "metadata": {"axes": "CYXS"}}, [], [((20, 30, 3), "auto")] * 2),
+        ((3, 20, 30), {"photometric": "rgb", "planarconfig": "separate"}, [], [((20, 30, 3), "auto")]),
         ((20, 30, 4), {"photometric": "separated"}, [], [((20, 30, 4), -1)]),
         ((5, 20, 30, 1), {}, [], [((5, 20, 30), None)]),
         ((20, 30, 6), {}, ["--channel-axis", "-1"], [((20, 30, 6), -1)]),
@@ -202,3 +202,12 @@ def test_a_disk_that_fills_up_leaves_nothing(target, photo, capsys):
     assert code == 1
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert sorted(path.name for path in Path().iterdir()) == ["first.png", "in.png"]
+
+
+def test_three_stains_of_unlike_brightness_do_not_leak_into_each_other(rng):
+    gains = np.array([1, 20, 0.2])[:, None, None]
+    clean = np.moveaxis(scene(96, 128), -1, 0)
+    stains = (gains * rng.normal(clean, 12)).astype(np.float32)
+    tifffile.imwrite("in.tif", stains, imagej=True, metadata={"axes": "CYX"})
+    run("in.tif", "out.tif")
+    assert max(map(error, tifffile.imread("out.tif") / gains, clean)) < 4
