@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from ..arrays import check_count
 from .projection import check_fitted
+from .scalp import Scalp
 from .style import ACCENT, FAINT, INK, LITERAL, axes, figure_of, shortened, show_plane
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def components(
     shape : tuple, optional
         One row's shape: (height, width) or (height, width, 3) for patches, and (channels, length) for waveforms.
     info : mne.Info, optional
-        The channels, one for each feature, with their positions.
+        The channels, one for each feature, with a montage or standard names.
     feature_names : sequence of str, optional
         For the table. The default is the columns of the DataFrame that was fitted.
     count : int, optional
@@ -65,14 +66,15 @@ def components(
         if size is not None and size != n_features:
             raise ValueError(f"{name} describes {size} features, and the projector has {n_features}. They must agree.")
     names = getattr(projector, "feature_names_in_", None) if feature_names is None else feature_names
+    scalp = None if info is None else Scalp.of(info)
     if kind == "auto":
         if info is not None:
-            kind = "scalp" if has_positions(info) else "table"
+            kind = "scalp" if scalp else "table"
         elif shape is None and (names is not None or n_features < _FEWEST_SAMPLES):
             kind = "table"
         else:
             kind = "patches" if shape or _looks_like_patches(projector) else "waveforms"
-    if kind == "scalp" and not (info and has_positions(info)):
+    if kind == "scalp" and not scalp:
         raise ValueError('kind="scalp" needs info with the positions of the channels. Call set_montage first.')
     if kind == "patches" and not (shape := shape or _square_shape(n_features)):
         raise ValueError(f"{n_features} features make no square patch. Pass shape=(height, width).")
@@ -87,25 +89,12 @@ def components(
         _waveforms(ax, vectors.reshape(len(vectors), *(shape or (1, -1))), titles)
     else:
         for cell, vector in zip(_cells(ax, titles), vectors, strict=True):
-            if kind == "scalp":
-                scalp_map(cell, vector, info)
+            peak = np.abs(vector).max()
+            if kind == "scalp" and scalp:
+                scalp.draw(cell, vector, cmap="RdBu_r", vlim=(-peak, peak))
             else:
-                peak = np.abs(vector).max()
                 show_plane(cell, np.atleast_3d(vector.reshape(shape)), (-peak, peak))
     return figure_of(ax)
-
-
-def has_positions(info: Any) -> bool:
-    """Say whether there are enough channels, all with a place on the head, for a scalp map."""
-    places = np.nan_to_num([channel["loc"][:3] for channel in info["chs"]])
-    return len(places) > 3 and bool(places.any(axis=1).all()) and len(np.unique(places, axis=0)) == len(places)
-
-
-def scalp_map(ax: Axes, values: np.ndarray, info: Any) -> Any:
-    """Draw one value for each channel on the head, and return the image."""
-    from mne.viz import plot_topomap
-
-    return plot_topomap(values, info, axes=ax, contours=0, show=False)[0]
 
 
 def _square_shape(n_features: int) -> tuple[int, int, int] | None:

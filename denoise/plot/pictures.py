@@ -85,13 +85,16 @@ def side_by_side(
     columns = ceil(len(panels) / bands)
     height, width = removed[0].shape[:2]
     side = 1.75 if columns > 3 else 2.6
-    figure.set_size_inches(side * columns + 1, bands * (2 * side * np.clip(height / width, 0.3, 2) + 0.75))
-    grid = figure.subplots(2 * bands, columns, squeeze=False)
-    for ax in grid.flat:
-        ax.set(xticks=[], yticks=[], frame_on=False)
+    figure.set_size_inches(side * columns + 1.2, bands * (2 * side * np.clip(height / width, 0.3, 2) + 0.6))
+    grids = [part.subplots(2, columns, squeeze=False) for part in figure.subfigures(bands, squeeze=False).flat]
+    scale = ScalarMappable(Normalize(-limit, limit), "gray")
+    for grid in grids:
+        for ax in grid.flat:
+            ax.set(xticks=[], yticks=[], frame_on=False)
+        grid[1, 0].figure.colorbar(scale, ax=grid[1], aspect=14, shrink=0.9, pad=0.01, label="Input minus result")
     for index, panel in enumerate(panels):
         band, column = divmod(index, columns)
-        upper, lower = grid[2 * band : 2 * band + 2, column]
+        upper, lower = grids[band][:, column]
         style.show_plane(upper, planes[index][window], limits)
         upper.set_title(f"{style.shortened(panel.label, 22)}\n{panel.caption}", fontsize=9.5, **style.LITERAL)
         if index:
@@ -100,8 +103,6 @@ def side_by_side(
             _locate(lower, planes[0], window, limits)
         name = "Where the crop lies" if not index else "True noise" if panel is reference else "Removed"
         lower.set_xlabel(name, fontsize=8.5, color=style.SOFT, labelpad=2)
-    scale = ScalarMappable(Normalize(-limit, limit), "gray")
-    figure.colorbar(scale, ax=grid, shrink=0.5 / bands + 0.1, pad=0.015, label="Input minus result (pixel value)")
     return figure
 
 

@@ -1,5 +1,6 @@
 """Images, signals and MNE objects behind one face: plain arrays with names and units, ready to score and draw."""
 
+import re
 import sys
 from collections.abc import Callable
 from math import isqrt
@@ -15,6 +16,7 @@ Reader = Callable[[int, int], np.ndarray]
 
 _SMALLEST_PICTURE = 9  # a 2-D array with fewer rows is a signal
 _LONGEST_PICTURE = 16  # width over height
+_UNIT = re.compile(r"[_ (\[]([mµun]?V)[)\]]?$")  # as in "MLII_mV" or "EEG (µV)"
 
 
 class Image:
@@ -116,7 +118,8 @@ class Signal(Traces):
             raise ValueError("sfreq=0 is not valid. Pass the sampling rate in Hz.")
         numbered = [f"Channel {index}" for index in range(count)] if count > 1 else ["Signal"]
         self.names = [str(name) for name in data.columns] if self.is_table else numbered
-        self.units, self.sfreq = [""] * count, sfreq
+        self.units = [found[1] if (found := _UNIT.search(name)) else "" for name in self.names]
+        self.sfreq = sfreq
 
     def values(self, data: Any, name: str = "noisy") -> np.ndarray:
         values = _shaped(data, self.data.shape, name)
@@ -151,7 +154,7 @@ class Recording(Traces):
         self.data, self.sfreq, self.only = data, data.info["sfreq"], only
         self.is_raw, self.is_epochs = isinstance(data, mne.io.BaseRaw), isinstance(data, mne.BaseEpochs)
         if self.is_epochs and not data.preload:
-            self.data = data.copy().load_data()  # loading may drop epochs, which must not happen to the caller's
+            self.data = loaded_copy(data)  # loading may drop epochs, which must not happen to the caller's
         self.picks = mne.pick_types(data.info, meg=True, eeg=True, seeg=True, ecog=True, dbs=True, ref_meg=False)
         if only:
             self.picks = self.picks[np.array(data.get_channel_types(self.picks)) == only]
@@ -260,7 +263,10 @@ def checked_reference(subject: Subject, reference: Any) -> np.ndarray:
 def loaded_copy(data: Any) -> Any:
     """Return a copy that a method may change, in memory if it is an MNE object."""
     data = data.copy()
-    return data.load_data() if _is_mne(data) and not data.preload else data
+    if _is_mne(data) and not data.preload:
+        with sys.modules["mne"].use_log_level("warning"):
+            data.load_data()
+    return data
 
 
 def middle(planes: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from . import style
-from .loadings import has_positions, scalp_map
 from .pictures import Shown
+from .scalp import Scalp
 from .subjects import Recording, Traces
 from .survey import Span, Survey
 
@@ -41,7 +41,8 @@ def method_by_method(figure: Figure, survey: Survey, results: Sequence[Shown], f
     for ax in grid[-1]:
         ax.set_xlabel(subject.time_label)
     upper.legend(lines.values(), lines, loc="outside upper right", ncols=3, frameon=False, fontsize=9)
-    upper.supylabel(style.with_unit(style.shortened(subject.names[channel], 40), unit), size=10, **style.LITERAL)
+    name = style.shortened(subject.names[channel], 40)
+    upper.supylabel(name if unit in name else f"{name} ({unit})", size=10, **style.LITERAL)
     spectra(lower.add_subplot(), survey, [shown.label for shown in results], unit)
     return figure
 
@@ -102,8 +103,10 @@ def removed_by_channel(ax: Axes, survey: Survey, recording: Recording, channels:
     levels = np.sqrt(survey.results[0].removed_by_channel[channels])
     label = style.with_unit("Removed, RMS", recording.units[channels[0]])
     info = mne.pick_info(recording.data.info, recording.picks[channels])
-    if has_positions(info):
-        ax.figure.colorbar(scalp_map(ax, levels, info), ax=ax, label=label, shrink=0.8)
+    if scalp := Scalp.of(info):
+        ax.figure.colorbar(
+            scalp.draw(ax, levels, cmap="Oranges", vlim=(0, levels.max() or 1)), ax=ax, label=label, shrink=0.8
+        )
     else:
         largest = np.argsort(levels)[-_MOST_BARS:]
         style.axes(ax).barh(range(len(largest)), levels[largest], color=style.REMOVED)

@@ -107,7 +107,7 @@ class CleaningReport:
     def _table(self) -> Table | None:
         if self.summary is None:
             return None
-        shares = [Column("Power removed", ".1%"), Column("Samples changed", ".1%")]
+        shares = [Column("Power removed", ".2%"), Column("Samples changed", ".1%")]
         table = Table("What each step did", [Column("Step"), *shares, Column("Finding")])
         for name, step in self.summary.steps.items():
             table.add([name, step.power_removed, step.samples_changed, step.found])
@@ -120,9 +120,9 @@ class CleaningReport:
         }
         if self.summary is not None and (unusual := self.summary.unusual):
             listed = "; ".join(
-                f"{span.label} at {span.start:.1f} s" + ("" if span.epoch is None else f" of epoch {span.epoch}")
+                f"{span.start:.1f} s" + ("" if span.epoch is None else f" of epoch {span.epoch}")
                 for span in unusual[:20]
             )
             more = f"; and {len(unusual) - 20} more" if len(unusual) > 20 else ""
-            notes["Unusual, and left alone"] = f"{listed}{more}."
+            notes["Unusual, and left alone"] = f"Large events that no step recognised, at {listed}{more}."
         return notes

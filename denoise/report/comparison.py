@@ -182,9 +182,7 @@ class Comparison:
                 "twice the noise let through. That is measured by adding to the toolkit's own result the noise that it "
                 "removed elsewhere, so noise that the toolkit misses is not held against a rival"
             )
-            scores = (
-                "No number here measures quality, which needs a reference. Judge by eye, and look at what was removed."
-            )
+            scores = "None measures quality, which needs a reference. Judge by eye, and look at what was removed."
         else:
             goal = "the least error against the reference, which no user of that rival would have"
             scores = f"Higher is better. They come from the whole of each result; the peak is {self.data_range:g}."

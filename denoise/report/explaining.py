@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from .. import plot
 from ..extract import PatchExtractor, WindowExtractor
 from ..plot.pictures import Shown
-from ..plot.style import unlisted_figure
+from ..plot.style import LITERAL, unlisted_figure
 from ..plot.subjects import Image, Kind, Recording, subject_of
 from ..plot.survey import Survey
 from ..plot.sweep import Sweep, draw_curve
@@ -75,6 +75,8 @@ def explain(
     if size > 1:
         scatter = partial(plot.scores, leading, _some_rows(sweep))
         exhibits.append(_exhibit("Scores", f"Each dot is {row}, placed by its first two scores.", scatter))
+    if unit := sweep.subject.unit:
+        exhibits[0].figure.axes[0].set_ylabel(f"Variance ({unit}²)", **LITERAL)
     if isinstance(subject, Image):
         exhibits += _noise_exhibits(subject)
     part = (
@@ -93,7 +95,9 @@ def explain(
             "often the artifacts, so the default removes only those that it recognises."
         ),
     }
-    return Page(title, f"{subject.describe()}.{part}", _viewer(sweep), figures=exhibits, notes=notes)
+    return Page(
+        title, f"{subject.describe()}.{part}", _viewer(sweep), figures=exhibits, notes=notes, figures_first=True
+    )
 
 
 def _exhibit(title: str, caption: str, draw: Callable[..., Figure]) -> Exhibit:

@@ -51,10 +51,9 @@ def _nl_means(plane: np.ndarray, sigma: float) -> np.ndarray:
 
 @_on_unit_range
 def _wavelet(plane: np.ndarray, sigma: float) -> np.ndarray:
-    if plane.ndim == 2:
-        return restoration.denoise_wavelet(plane, sigma, "sym4")
-    # scikit-image's conversion is to YCbCr on a scale of 0-255, and it leaves sigma on the scale it was given.
-    return restoration.denoise_wavelet(plane, 150 * sigma, "sym4", convert2ycbcr=True, channel_axis=-1)
+    return restoration.denoise_wavelet(
+        plane, sigma, "sym4", convert2ycbcr=plane.ndim == 3, channel_axis=_channel_axis(plane)
+    )
 
 
 @_on_unit_range
@@ -111,9 +110,9 @@ IMAGE_METHODS = {
     "nl-means": Method("Non-local means", _nl_means, _in_sigmas("sigma")),
     "wavelet": Method("Wavelets", _wavelet, _in_sigmas("sigma", 1.5)),
     "tv": Method("Total variation", _total_variation, _in_sigmas("weight")),
-    "bilateral": Method("Bilateral", _bilateral, _in_sigmas("sigma_color", 3)),
+    "bilateral": Method("Bilateral", _bilateral, _in_sigmas("sigma_color", 1.5)),
     "gaussian": Method("Gaussian filter", _gaussian, Knob("width", doublings(0.25, 4))),
     "median": Method("Median filter", _median, Knob("radius", [1, 1.5, 2, 2.5, 3, 4])),
-    "opencv": Method("OpenCV NL-means", _opencv, _in_sigmas("h"), needs=("cv2", "opencv-python-headless")),
+    "opencv": Method("OpenCV NLM", _opencv, _in_sigmas("h"), needs=("cv2", "opencv-python-headless")),
     "bm3d": Method("BM3D", _bm3d, _in_sigmas("sigma", 1.5), needs=("bm3d", "bm3d"), slow=True),
 }

@@ -52,6 +52,7 @@ class Page:
     chart: dict[str, Any] | None = None
     figures: list[Exhibit] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
+    figures_first: bool = False
 
     def html(self) -> str:
         """Return the page's source."""

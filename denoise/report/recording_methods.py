@@ -12,6 +12,8 @@ from .methods import Knob, Method, doublings
 
 _FRONTAL = ("fpz", "fp1", "fp2", "afz", "af7", "af8", "af3", "af4", "fz", "f7", "f8")
 _MOST_SOURCES = 20
+_ASR_CUTOFF = Knob("ASR cutoff", [80, 40, 20, 10, 5])
+_ASR_PACKAGE = ("mne_denoise", "mne-denoise")
 
 
 def _top_k(inst: Any, share: float) -> Any:
@@ -45,7 +47,7 @@ def _low_pass(notched: Recording, cutoff: float) -> Any:
 
 
 def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:
-    """Fit ICA above 1 Hz, as MNE advises, and rank its sources by how well they follow the eyes."""
+    """Fit ICA above 1 Hz, as MNE advises, and score its sources by how well they follow the eyes."""
     recording, steady = Recording(inst), inst.copy()
     eyes = [inst.ch_names[pick] for pick in mne.pick_types(inst.info, eog=True)] or [_most_frontal(recording)]
     steady.filter(1, None, picks=list({*recording.names, *eyes}), method="iir")
@@ -55,7 +57,7 @@ def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:
     ica = mne.preprocessing.ICA(int(min(_MOST_SOURCES, rank)), max_iter="auto", random_state=0)
     ica.fit(steady, picks=recording.picks, decim=max(int(recording.sfreq // 128), 1))
     scores = np.abs(np.atleast_2d(ica.find_bads_eog(steady, ch_name=eyes)[1])).max(axis=0)
-    return inst, ica, np.argsort(-scores)
+    return inst, ica, scores
 
 
 def _most_frontal(recording: Recording) -> str:
@@ -70,8 +72,14 @@ def _most_frontal(recording: Recording) -> str:
 
 
 def _without_eyes(fitted: tuple[Any, Any, np.ndarray], count: int) -> Any:
-    inst, ica, ranked = fitted
-    return ica.apply(inst.copy(), exclude=ranked[:count].tolist())
+    inst, ica, scores = fitted
+    return ica.apply(inst.copy(), exclude=np.argsort(-scores)[:count].tolist())
+
+
+def _before_asr(inst: Any) -> Any:
+    """Notch, low-pass at 40 Hz, and remove the sources that follow the eyes closely: the usual chain."""
+    fitted = _fitted_ica(_low_pass(_notched(inst), 40))
+    return _without_eyes(fitted, int(np.count_nonzero(fitted[2] > 0.7)))
 
 
 def _asr(inst: Any, cutoff: float) -> Any:
@@ -89,5 +97,6 @@ RECORDING_METHODS = {
     "top-k": Method("Textbook top-k", _top_k, Knob("variance kept", [0.999, 0.99, 0.98, 0.95, 0.9, 0.8])),
     "notch": Method("Notch and low-pass", _low_pass, Knob("cutoff in Hz", doublings(160, 20)), prepare=_notched),
     "ica": Method("ICA", _without_eyes, Knob("eye sources removed", [0, 1, 2, 3, 4]), prepare=_fitted_ica),
-    "asr": Method("ASR", _asr, Knob("cutoff", [80, 40, 20, 10, 5]), needs=("mne_denoise", "mne-denoise")),
+    "asr": Method("ASR", _asr, _ASR_CUTOFF, needs=_ASR_PACKAGE),
+    "chain": Method("Notch, ICA and ASR", _asr, _ASR_CUTOFF, prepare=_before_asr, needs=_ASR_PACKAGE),
 }

@@ -1,4 +1,4 @@
-const INK = "#1c2330", SOFT = "#5b6575", RULE = "#e6e9ef", ACCENT = "#0b62c4";
+const INK = "#1c2330", SOFT = "#5b6575", RULE = "#1c233018", ACCENT = "#0b62c4";
 const byId = (id) => document.getElementById(id);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const short = (value, digits = 3) => String(Number(value.toPrecision(digits))).replace("-", "−");

@@ -1,5 +1,5 @@
 const record = data.viewer, { channels, methods, stretches, length } = record;
-const INPUT = "#aab2bf", REMOVED = "#c2410c", SPAN = "#ffe9a8", MOST_LANES = 8;
+const INPUT = "#aab2bf", REMOVED = "#c2410c", SPAN = "#fff3cf", MOST_LANES = 8;
 const PALETTE = [ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b"];
 // One view serves both panels: its first sample and its number of samples.
 const view = { start: record.opening[0], count: record.opening[1] - record.opening[0], gain: 1 };
@@ -72,23 +72,25 @@ function drawBand(pen, { low, high }, toX, toY, colour) {
 
 function plotBox(width, height) {
   const names = methods[methodMenu.value] ? 64 : 120;
-  return { left: Math.min(names, 0.22 * width), right: width - 66, top: 4, bottom: height - 38 };
+  return { left: Math.min(names, 0.26 * width), right: width - (width < 600 ? 56 : 72), top: 4, bottom: height - 38 };
 }
 
 function drawPanel(canvas, shown, tracesOf) {
-  canvas.style.height = `${42 + Math.max(200, 38 * shown.length)}px`;
+  canvas.style.height = `${42 + Math.max(200, 40 * (shown.length + 1))}px`;
   const { pen, width, height } = surface(canvas), box = plotBox(width, height);
-  const laneHeight = (box.bottom - box.top) / shown.length, boxWidth = box.right - box.left;
+  const boxWidth = box.right - box.left, spare = shown.length > 2 ? 0.5 : 0.05; // room for the outer lanes' peaks
+  const laneHeight = (box.bottom - box.top) / (shown.length + 2 * spare);
+  const edge = (row) => Math.round(row === 0 ? box.top : row === shown.length ? box.bottom : box.top + (row + spare) * laneHeight);
   const toX = (sample) => box.left + clamp((sample - view.start) / view.count, 0, 1) * boxWidth;
   pen.fillStyle = SPAN;
   shown.forEach(({ method }, row) => {
     for (const [start, stop] of method.spans)
       if (stop > view.start && start < view.start + view.count)
-        pen.fillRect(toX(start), Math.floor(box.top + row * laneHeight), Math.max(1, toX(stop) - toX(start)), Math.ceil(laneHeight));
+        pen.fillRect(toX(start), edge(row), Math.max(1, toX(stop) - toX(start)), edge(row + 1) - edge(row));
   });
   frame(pen, box, { low: time(view.start), high: time(view.start + view.count), label: record.timeLabel });
   shown.forEach((lane, row) => {
-    const centre = box.top + (row + 0.5) * laneHeight, scale = (view.gain * laneHeight) / lane.size;
+    const centre = box.top + (row + spare + 0.5) * laneHeight, scale = (view.gain * laneHeight) / lane.size;
     write(pen, shortened(pen, lane.label, box.left - 8), box.left - 6, centre, "right", INK);
     pen.save();
     pen.beginPath();
@@ -114,14 +116,13 @@ function drawNavigator(shown) {
   };
   fill(0, length, 0, height, "#f4f6f9");
   for (const span of method.spans) fill(...span, 0, height, SPAN);
-  const peak = Math.max(...method.activity) || 1;
-  method.activity.forEach((value, bin) =>
-    fill(bin * record.bin, Math.min((bin + 1) * record.bin, length), height, (-0.85 * height * value) / peak, "#e0a080"));
+  const activity = { low: method.activity.map(() => 0), high: method.activity };
+  drawBand(pen, activity, (bin) => toX(Math.min((bin + 0.5) * record.bin, length)), (value) => height * (1 - 0.85 * value), "#e0a080");
   if (stretches.length > 1) for (const stretch of stretches) fill(stretch[0] - length / 500, stretch[1] + length / 500, 0, 5, INK);
   fill(view.start, view.start + view.count, 0, height, `${ACCENT}22`);
   pen.strokeStyle = ACCENT;
   pen.strokeRect(toX(view.start), 0.5, toX(view.start + view.count) - toX(view.start), height - 1);
-  if (methods.length > 1) write(pen, shortened(pen, method.label, box.left - 8), box.left - 6, height / 2, "right", INK);
+  if (methods.length > 1) byId("navigator-method").textContent = `by ${method.label}`;
 }
 
 function legend(id, entries) {
@@ -177,7 +178,7 @@ function drawSpectrum() {
   const levels = curves.flatMap((curve) => curve.level), high = Math.max(...levels) + 3;
   // A filter's stop band can fall without end; it must not squash the rest.
   const low = Math.max(Math.min(...levels), Math.min(...curves[0].level) - 40) - 3;
-  const { pen, width, height } = surface(byId("spectrum")), box = { ...plotBox(width, height), left: 54 };
+  const { pen, width, height } = surface(byId("spectrum")), box = { ...plotBox(width, height), left: 54, top: 8 };
   const { toX, toY } = frame(pen, box,
     { low: 0, high: record.frequencies.at(-1), label: record.frequencyLabel },
     { low, high, label: unit ? `Power (dB re 1 ${unit}²/Hz)` : "Power (dB)" });
@@ -225,7 +226,7 @@ navigatorStrip.onpointerdown = navigatorStrip.onpointermove = (event) => {
 };
 if (methods.length > 1) methodMenu.add(new Option("All methods", "all"));
 methods.forEach((method, index) => methodMenu.add(new Option(method.label, index)));
-methodMenu.value = channels.length > 1 || methods.length === 1 ? record.featured : "all";
+methodMenu.value = channels.length > 2 || methods.length === 1 ? record.featured : "all";
 channels.forEach((channel, index) => channelMenu.add(new Option(channel.name, index)));
 channelMenu.value = record.firstChannel;
 if (stretches.length > 1) {
