@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
-from denoise.cli.options import Inputs, Output, Overwrite, Scheduler
+from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
 from denoise.cli.outputs import check_not_input, is_single
 from denoise.cli.terminal import Progress
 
@@ -23,7 +23,7 @@ def run(
     report: Path | None = None,
     steps: Annotated[list[Step] | None, Parameter(consume_multiple=True)] = None,
     picks: Names = None,
-    n_components: int | float | None = None,
+    n_components: Components = None,
     sfreq: float | None = None,
     format: Literal["fif", "edf", "bdf", "vhdr", "set"] | None = None,
     workers: int | None = None,
@@ -115,7 +115,9 @@ def _job(
         if report:
             from denoise.report import eeg_report
 
-            page = eeg_report(originals[0], cleaned[0], summary=cleaners[0].summary_, title=source.name)
+            # Reading a Raw back is quicker than cleaning it a second time.
+            after = read_recording(target).inst if isinstance(cleaned[0], mne.io.BaseRaw) else cleaned[0]
+            page = eeg_report(originals[0], after, summary=cleaners[0].summary_, title=source.name)
             page.save(report, overwrite=overwrite)
             lines.append(f"report: {report}")
     return "\n  ".join(["cleaned", *lines])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from denoise.cli.batch import has_suffix, run_batch
-from denoise.cli.options import Inputs, Output, Overwrite, Scheduler
+from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
 from denoise.cli.outputs import is_single
 from denoise.cli.terminal import Progress
 
@@ -24,7 +24,7 @@ def run(
     columns: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     sigma: float | None = None,
     strength: float = 1.0,
-    n_components: int | float | None = None,
+    n_components: Components = None,
     window: int | None = None,
     decimal: Literal[".", ","] | None = None,
     axis: int | None = None,

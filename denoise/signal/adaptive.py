@@ -13,21 +13,19 @@ from .octaves import octave_bands
 from .piecewise import polynomials, steps, trend
 from .spectral import stationary, steady_tones, thresholded
 
-_FLOAT32_PEAK = 100  # above this many noise levels, float32 covariances are too coarse
+_FLOAT32_PEAK = 3000  # above this many noise levels, float32 covariances are too coarse
 
 
 def remove_unit_noise(signal: np.ndarray) -> np.ndarray:
     """Return `signal`, which is centred and has no gaps, without its white noise of variance 1."""
     signal = signal.astype(np.float32 if np.abs(signal).max() < _FLOAT32_PEAK else np.float64)
     pilot = _pilot(signal)
-    repeats = grouped(signal, pilot.values, length=128, hop=4, n_features=32)
-    repeats = grouped(signal, repeats.values, length=256, hop=4, n_features=48)
     candidates = [
-        Candidate(pilot, 6.8, 0.3),
-        Candidate(repeats, 7.5, 0.5),
-        Candidate(polynomials(signal, pilot.values), 8.0, -0.9),
+        Candidate(pilot, 7.6, -0.5),
+        Candidate(grouped(signal, pilot.values), 6.5, 1.9),
+        Candidate(polynomials(signal, pilot.values), 8.6, -1.6),
     ]
-    return blend(signal, candidates, (0.13, 0.15, 0.025)).values
+    return blend(signal, candidates, (0.08, 0.11, 0.012)).values
 
 
 def _pilot(signal: np.ndarray) -> Estimate:

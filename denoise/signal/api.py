@@ -20,7 +20,7 @@ from .channels import ChannelModel
 from .noise import noise_level
 
 FEWEST_SAMPLES = 16
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 _MARGIN = 1 << 11
 _BUNDLE = 64  # channels that are fitted and held in memory together
 _SAMPLE_PIECES, _SAMPLE_PIECE = 16, 4096

@@ -1,36 +1,74 @@
 """Grouping similar windows, and rebuilding each group from its own principal components. Noise has unit variance."""
 
-from functools import cache
-
 import numpy as np
+from scipy import fft
 
-from .frames import Estimate, Frames
+from .frames import Estimate, Frames, mirrored
 
+_WINDOWS = (32, 64)  # one pass each, in samples of the decimated signal
+_FACTORS = (1, 2, 4, 8, 16, 32)
+_SPILL = 0.4  # pilot energy allowed in the top quarter of a band and above, as a share of the noise in the band
+_MOST_WINDOWS = 12_000  # in one channel; past this, windows are spaced out to bound the time
 _GROUP_SIZE = 32
 _NOISE = 1.5  # above 1, because the pilot's variances include some of the same noise
 _DIRECTION_SAMPLE = 256
 
 
-def grouped(signal: np.ndarray, pilot: np.ndarray, length: int, hop: int, n_features: int) -> Estimate:
+def grouped(signal: np.ndarray, pilot: np.ndarray) -> Estimate:
     """Refine `pilot` where the signal repeats itself.
 
-    A window is described by its `n_features` slowest cosines; its level and faster parts stay as the pilot has them.
+    Each channel is first decimated to the band that its pilot occupies, so the windows suit its time scale.
     """
-    frames = Frames(signal.shape[1], length, hop)
-    basis = _cosines(length, n_features).astype(signal.dtype)
-    pilot = pilot.astype(signal.dtype)
-    shapes, residuals = ((frames.of(part) @ basis.T).reshape(-1, n_features) for part in (pilot, signal - pilot))
-    groups = similar_groups(shapes, len(signal))
+    n_samples = signal.shape[1]
+    size = 32 * fft.next_fast_len(-(-n_samples // 32), real=True)
+    # The orthonormal DCT keeps the noise white and of unit variance in the decimated signal.
+    shapes, rests = (fft.dct(mirrored(part, 0, size - n_samples), norm="ortho") for part in (pilot, signal - pilot))
+    factors = _decimation(shapes)
+    changes, freedom = np.zeros_like(shapes), np.empty_like(shapes)
+    for factor in np.unique(factors).tolist():
+        band = factors == factor, slice(size // factor)
+        start, rest = (fft.idct(part[band], norm="ortho") for part in (shapes, rests))
+        fit = Estimate(start, np.zeros_like(start))
+        for length in _WINDOWS:
+            fit = _group_pass(start + rest, fit.values, length)
+        changes[band] = fft.dct(fit.values - start, norm="ortho")
+        freedom[band[0]] = np.repeat(fit.freedom / factor, factor, axis=1)
+    return Estimate(pilot + fft.idct(changes, norm="ortho")[:, :n_samples], freedom[:, :n_samples])
 
-    changes, freedom = np.empty_like(shapes), np.empty(len(shapes), signal.dtype)
-    changes[groups], kept = filter_groups(shapes[groups], residuals[groups], _NOISE)
-    freedom[groups] = kept[:, None] + 1 + n_features / groups.shape[1]  # components, level and group mean
-    freedom = freedom.reshape(len(signal), -1)
+
+def _decimation(spectra: np.ndarray) -> np.ndarray:
+    """Return, for each channel, the largest factor whose band leaves out only a little of what the pilot holds."""
+    size = spectra.shape[1]
+    factors = np.ones(len(spectra), int)
+    for factor in _FACTORS[1:]:
+        beyond = spectra[:, 3 * size // (4 * factor) :]
+        fits = np.einsum("cf,cf->c", beyond, beyond) < _SPILL * size / factor
+        factors[fits & (size >= _WINDOWS[-1] * factor)] = factor
+    return factors
+
+
+def _group_pass(signal: np.ndarray, pilot: np.ndarray, length: int) -> Estimate:
+    n_channels, n_samples = signal.shape
+    frames = Frames(n_samples, length, 1 << (n_samples // _MOST_WINDOWS).bit_length())
+    shapes, residuals = (_without_level(frames.of(part).reshape(-1, length)) for part in (pilot, signal - pilot))
+    groups = similar_groups(shapes, n_channels)
+
+    changes, kept = filter_groups(shapes.take(groups, axis=0), residuals.take(groups, axis=0), _NOISE)
+    places = np.empty(len(shapes), int)
+    places[groups.ravel()] = np.arange(groups.size)
+    freedom = kept + 1 + length / groups.shape[1]  # components, level and group mean
+    freedom = freedom[places // groups.shape[1]].reshape(n_channels, -1)
 
     weights = freedom**-3
-    change = frames.rebuild(basis, changes.reshape(len(signal), -1, n_features).mT * weights[:, None])
+    windows = changes.reshape(-1, length).take(places, axis=0).reshape(n_channels, -1, length)
+    windows *= weights[..., None]
     weight = frames.spread(weights)
-    return Estimate(pilot + change / weight, frames.spread(weights * freedom / length) / weight)
+    return Estimate(pilot + frames.add(windows) / weight, frames.spread(weights * freedom / length) / weight)
+
+
+def _without_level(rows: np.ndarray) -> np.ndarray:
+    """Windows match by shape, whatever the drift beneath them."""
+    return rows - rows @ np.full((rows.shape[1], 1), 1 / rows.shape[1], rows.dtype)
 
 
 def similar_groups(rows: np.ndarray, n_channels: int) -> np.ndarray:
@@ -64,24 +102,20 @@ def _first_component(rows: np.ndarray) -> np.ndarray:
 def filter_groups(pilots: np.ndarray, residuals: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
     """Wiener-filter rows `pilots + residuals` in the PCA basis of each group's pilots.
 
-    Return the change to the pilots, and each group's sum of gains. A component of variance v loses the share
-    noise / (v + noise), so one inverse stands in for the eigendecomposition.
+    Return the change to the pilots, and each group's sum of gains. A component of variance v keeps the share
+    v / (v + noise), so one inverse of the rows' Gram matrix stands in for the eigendecomposition.
     """
-    n_rows, n_features = pilots.shape[1:]
+    n_rows = pilots.shape[1]
     centred = _centred(pilots)
-    covariance = centred.mT @ centred / n_rows
-    # Rounding in a very large covariance must not outweigh the ridge.
-    ridge = (noise + np.finfo(pilots.dtype).eps * np.trace(covariance, axis1=1, axis2=2))[:, None, None]
-    removal = ridge * np.linalg.inv(covariance + ridge * np.eye(n_features, dtype=pilots.dtype))
-    changes = residuals - (centred + _centred(residuals)) @ removal
-    return changes, np.maximum(n_features - np.trace(removal, axis1=1, axis2=2), 0)
+    gram = centred @ centred.mT
+    # Rounding in a very large Gram matrix must not outweigh the ridge.
+    ridge = n_rows * noise + np.finfo(pilots.dtype).eps * np.trace(gram, axis1=1, axis2=2)
+    inverse = np.linalg.inv(gram + ridge[:, None, None] * np.eye(n_rows, dtype=pilots.dtype))
+    deviations = _centred(residuals)
+    mixing = deviations @ centred.mT - ridge[:, None, None] * np.eye(n_rows, dtype=pilots.dtype)
+    changes = residuals - deviations + mixing @ inverse @ centred
+    return changes, np.maximum(n_rows - ridge * np.trace(inverse, axis1=1, axis2=2), 0)
 
 
 def _centred(rows: np.ndarray) -> np.ndarray:
     return rows - np.full((1, rows.shape[1]), 1 / rows.shape[1], rows.dtype) @ rows
-
-
-@cache
-def _cosines(length: int, count: int) -> np.ndarray:
-    """Return the slowest DCT vectors after the constant one, as rows."""
-    return np.cos(np.pi * np.outer(np.arange(1, count + 1), np.arange(length) + 0.5) / length) * np.sqrt(2 / length)

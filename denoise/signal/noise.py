@@ -67,8 +67,8 @@ def _passband(values: np.ndarray) -> float:
     if len(energies) < 30:
         return 1.0
     spectrum = ndimage.uniform_filter1d(np.median(energies, axis=0), 3)
-    lower = spectrum[:19]
-    if np.count_nonzero(lower < 1.3 * lower.min()) < 8:
+    lower = spectrum[:22]  # up to 0.72 of the highest frequency
+    if np.count_nonzero(lower < 1.3 * lower.min()) < len(lower) // 2:
         return 1.0
     return (np.flatnonzero(spectrum > 0.7 * lower.min())[-1] + 1) / len(spectrum)
 

@@ -29,7 +29,7 @@ def octave_bands(signal: np.ndarray) -> Estimate:
         share = float(response @ response) / size
         if share < 1e-9:
             continue
-        envelope = fft.ifft(spectrum[:, bins] * response, fft.next_fast_len(2 * len(response)), norm="forward")
+        envelope = fft.ifft(spectrum[:, bins] * response, fft.next_fast_len(5 * len(response) // 4), norm="forward")
         gains = threshold_gains(envelope.real**2 + envelope.imag**2, (10 - band / 8) * share * size**2)
         removed[:, bins] += fft.fft(envelope * (1 - gains), norm="forward")[:, : len(response)] * response
         freedom += 2 * share * gains[:, (times * gains.shape[1]).astype(int)]

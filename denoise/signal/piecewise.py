@@ -11,6 +11,7 @@ from .frames import Estimate, Frames, mirrored
 _LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)
 _OVERLAP = 16
 _HAAR_LEVELS = 8
+_FLOAT32_PEAK = 100  # a misfit is a small difference between large energies, which float32 loses above this
 
 
 def steps(signal: np.ndarray) -> Estimate:
@@ -48,13 +49,13 @@ def polynomials(signal: np.ndarray, pilot: np.ndarray | None = None) -> Estimate
     A window that spans a jump fits badly and drops out, so each side is estimated from its own samples. With a
     `pilot`, an earlier estimate, the terms and the misfit are judged on that.
     """
-    # A misfit is a small difference between large energies, which float32 would lose.
-    signal, pilot = signal.astype(float), None if pilot is None else pilot.astype(float)
+    if np.abs(signal).max() > _FLOAT32_PEAK:
+        signal, pilot = signal.astype(float), None if pilot is None else pilot.astype(float)
     n_samples = signal.shape[1]
-    total, weight, freedom = np.zeros((3, *signal.shape))
+    total, weight, freedom = np.zeros((3, *signal.shape), signal.dtype)
     for length in (length for length in _LENGTHS if length <= n_samples):
         frames = Frames(n_samples, length, max(1, length // _OVERLAP))
-        basis = _legendre(length, min(6 if pilot is None else 4, length // 2))
+        basis = _legendre(length, min(6 if pilot is None else 4, length // 2)).astype(signal.dtype)
         scores = basis @ frames.of(signal).mT
         if pilot is None:
             gains, weights = _judge_alone(scores, frames.energy(signal), length)
@@ -77,14 +78,16 @@ def _judge_alone(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[n
     for term in range(gains.shape[1] - 2, 0, -1):
         np.maximum(gains[:, term], gains[:, term + 1], out=gains[:, term])
     left = energy - np.einsum("ctw,ctw->cw", energies, gains)
-    excess = np.clip((left - length) / np.sqrt(2 * length) - 1, 0, 20)  # in standard deviations of chi-squared
+    excess = np.clip((left - length) / (2 * length) ** 0.5 - 1, 0, 10)  # in standard deviations of chi-squared
     return gains, np.square(length / gains.sum(axis=1)) * np.exp(-4 * excess)
 
 
 def _judge_by_pilot(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Weigh each window by its expected error: the noise that it lets through, plus its misfit to the pilot."""
     energies = scores * scores
-    gains = wiener_gains(energies, 4)  # the pilot holds some of the same noise, so its scores are discounted
+    gains = wiener_gains(
+        energies, np.float32(4)
+    )  # the pilot holds some of the same noise, so its scores are discounted
     gains[:, 0] = 1
     error = gains.sum(axis=1) + 2 * np.maximum(energy - energies.sum(axis=1), 0)
     return gains, np.square(np.square(length / error))

@@ -41,8 +41,9 @@ def last_numbers(text):
 def test_a_table_gives_what_the_function_gives(denoised, capsys):
     assert_allclose(last_numbers(denoised(PLAIN)), EXPECTED, atol=1e-4)
     assert "in value; unchanged: time" in capsys.readouterr().out
-    top_k = denoised(PLAIN, "--n-components", "2", "--window", "20")
-    assert_allclose(last_numbers(top_k), denoise_signal(NOISY, n_components=2, window=20), atol=1e-4)
+    for count in (2, 0.99):
+        top_k = denoised(PLAIN, "--n-components", str(count), "--window", "20")
+        assert_allclose(last_numbers(top_k), denoise_signal(NOISY, n_components=count, window=20), atol=1e-4)
 
 
 def insert(line, place):
@@ -69,6 +70,7 @@ RESPELLINGS = {
     "comment": insert("# paused", 200),
     "repeated header": insert("time,value", 100),
     "footer": lambda text: text + "\nExported by the logger\n",
+    "total": lambda text: text + "Total,512.5\n",
     "trailing separator": lambda text: text.replace("\n", ",\n"),
     "one column": lambda text: "".join(line.split(",")[1] + "\n" for line in text.splitlines()),
     "one column of decimal commas": lambda text: european(RESPELLINGS["one column"](text)),
@@ -147,6 +149,7 @@ def test_columns_by_name_or_number_and_a_change_of_format(denoised):
         ("a,b\nx,y\n", [], "no column of numbers"),
         ("\n".join(PLAIN.split("\n")[:9]), [], "8 rows of data. At least 16"),
         (PLAIN.replace(ROWS[70], "0.70,oops"), [], "line 72: 'oops' in column 'value'"),
+        (PLAIN.replace(ROWS[0], "0.00,#DIV/0!"), [], "line 2: '#DIV/0!'"),
         (PLAIN.replace(ROWS[70], "0.70,inf"), [], "line 72: 'inf'"),
         (PLAIN.replace(ROWS[70], '0.70,"1.5'), [], "quotes"),
         (PLAIN.replace(".", ","), [], "2 names in its header but 4 cells"),
@@ -189,7 +192,7 @@ def test_a_truncated_or_pickled_npy_is_refused(tmp_path, capsys):
 def test_zarr_goes_block_by_block(zarr_format, target, tmp_path, rng, monkeypatch):
     zarr = pytest.importorskip("zarr")
     monkeypatch.setattr("denoise.io.images.lazy.LARGE_BYTES", 0)
-    noisy = rng.normal(size=(40_000, 2)).astype(np.float32)
+    noisy = rng.normal(size=(70_000, 2)).astype(np.float32)
     zarr.create_array(tmp_path / "in.zarr", data=noisy, chunks=(7000, 1), attributes={"fs": 9}, zarr_format=zarr_format)
     assert main(["signal", str(tmp_path / "in.zarr"), "-o", str(tmp_path / target)]) == 0
     result = np.load(tmp_path / target) if target == "out.npy" else zarr.open_array(tmp_path / target)
@@ -202,7 +205,7 @@ def test_a_cluster_takes_one_array_or_a_batch(tmp_path, rng):
     distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr")
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.csv").write_text(PLAIN)
-    np.save(tmp_path / "in/b.npy", noisy := rng.normal(size=40_000))
+    np.save(tmp_path / "in/b.npy", noisy := rng.normal(size=70_000))
     with distributed.LocalCluster(
         n_workers=1, host="127.0.0.1", protocol="tcp", processes=False, dashboard_address=None
     ) as cluster:

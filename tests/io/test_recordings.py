@@ -98,8 +98,8 @@ def test_large_trigger_codes_are_exact(name, suffix, top, tmp_path):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_trigger_code_survives(suffix, tmp_path):
     raw = mne.io.RawArray([np.arange(30_000)] * 2, mne.create_info(["Cz", "STI 014"], 250, ["misc", "stim"]))
-    written(raw, tmp_path / f"out{suffix}")
-    assert_array_equal(mne.io.read_raw(tmp_path / f"out{suffix}").get_data(1).astype(int)[0], np.arange(30_000))
+    written(raw, tmp_path / f"out_raw{suffix}")
+    assert_array_equal(mne.io.read_raw(tmp_path / f"out_raw{suffix}").get_data(1).astype(int)[0], np.arange(30_000))
 
 
 def with_nan(raw):

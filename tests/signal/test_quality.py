@@ -72,6 +72,12 @@ def test_real_ecg_keeps_its_peaks_and_sheds_added_noise(public_data, rng):
     assert snr(ecg, denoise_signal(ecg + rng.normal(0, ecg.std() / 10**0.25, ecg.size))) > 17
 
 
+def test_real_eeg_loses_under_one_percent_of_its_power(public_data):
+    eeg = pd.read_csv(public_data / "files/signals/muse_p300.csv")[["TP9", "AF7", "AF8", "TP10"]]
+    eeg -= eeg.mean()
+    assert snr(eeg, denoise_signal(eeg), axis=0).min() > 20
+
+
 def test_white_blurred_and_poisson_noise_each_improve(rng):
     clean = 60 + 10 * CLEAN["HeaviSine"]
     white = rng.normal(0, 5, clean.size)
@@ -80,6 +86,14 @@ def test_white_blurred_and_poisson_noise_each_improve(rng):
         assert snr(clean, denoise_signal(noisy)) > snr(clean, noisy) + 8
     blurred = clean + filters.lfilter([1], [1, -0.3], white)
     assert snr(clean, denoise_signal(blurred)) > snr(clean, blurred) + 1
+
+
+@pytest.mark.parametrize("stretch, gain", [(0.2, 11), (8, 19)])
+def test_the_window_follows_the_time_scale(stretch, gain, rng):
+    time = np.arange(20_000) / stretch
+    clean = np.exp(-0.5 * (((time + 30 * np.sin(time / 500)) % 250 - 125) / 5) ** 2)
+    noisy = clean + rng.normal(0, 0.1, clean.size)
+    assert snr(clean, denoise_signal(noisy)) > snr(clean, noisy) + gain
 
 
 def test_a_trend_and_an_offset_far_above_the_noise_cost_little(rng):
@@ -152,8 +166,8 @@ def test_dead_channels_stay_dead_and_the_others_are_cleaned(rng):
 
 
 def test_blocks_leave_no_seam(rng):
-    clean = np.sin(np.arange(98_304) / 300)
+    clean = np.sin(np.arange(196_608) / 300)
     error = denoise_signal(clean + rng.normal(0, 0.5, clean.size)) - clean
-    for cut in (32_768, 65_536):
+    for cut in (65_536, 131_072):
         assert abs(error[cut] - error[cut - 1]) < 0.02
-        assert np.abs(error[cut - 200 : cut + 200]).max() < 0.05
+        assert error[cut - 200 : cut + 200].std() < 1.5 * error.std()

@@ -168,7 +168,7 @@ def test_bad_input_gets_a_clear_error(signal, options, message):
 
 
 @pytest.mark.parametrize("options", METHODS)
-@pytest.mark.parametrize("shape, chunks", [((70_000,), 777), ((3, 34_000), (1, 5000)), ((200, 100), (7, 33))])
+@pytest.mark.parametrize("shape, chunks", [((70_000,), 777), ((2, 66_000), (1, 5000)), ((200, 100), (7, 33))])
 def test_dask_in_any_chunking_gives_the_same_result_lazily(shape, chunks, options):
     da = pytest.importorskip("dask.array")
     signal = noisy_wave(shape).astype(np.float32)

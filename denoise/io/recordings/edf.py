@@ -51,7 +51,7 @@ def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]
         signals = [
             {"label": name, "record_samples": length, "digital_low": -top - 1, "digital_high": top}
             | (_code_range(name, low, high, top) if is_code else _physical_range(name, low, high))
-            | {"unit": unit or source.units.get(name, ""), "filters": _filters(raw.info) * bool(unit)}
+            | {"unit": unit or source.units.get(name, ""), "filters": _filters(raw.info)}
             for name, unit, low, high, is_code in ranges
         ]
         lows, highs = (np.array([float(str(signal[end])) for signal in signals]) / scales for end in ("low", "high"))

@@ -12,6 +12,7 @@ from .numbers import decimal_mark, is_missing, is_number
 FIRST_LINES = 400
 _DELIMITERS = "\t;|, "
 _COMMENTS = ("#", "%")
+_CELL_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 
 Row = list[str]
 
@@ -34,7 +35,7 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 def is_remark(row: Row) -> bool:
     """Say whether a row is blank or a comment."""
-    return not "".join(row).strip() or (row[0].startswith(_COMMENTS) and not is_missing(row[0]))
+    return not "".join(row).strip() or (row[0].startswith(_COMMENTS) and not _CELL_ERROR.fullmatch(row[0]))
 
 
 def find_layout(lines: list[str], decimal: str | None) -> Layout:
@@ -48,8 +49,7 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
     if not any(map(is_number, (cell for row in body for cell in row))):
         raise ValueError("has no column of numbers.")
     kinds = [_usual_kind(row[place] for row in body if place < len(row)) for place in range(max(map(len, body)))]
-    narrowest = min(map(len, body))
-    start = next(line for line, row in rows if row in body or (len(row) >= narrowest and _fits(row, kinds)))
+    start = _first_data_line(rows, kinds)
     above = [row for line, row in rows if line < start]
     data = [(line, row) for line, row in rows if line >= start]
     if not above and len(data) > 2 and _counts_up(data[0][1]) and not any(_counts_up(row) for _, row in data[1:]):
@@ -106,6 +106,16 @@ def _is_one_decimal_column(rows: list[tuple[int, Row]]) -> bool:
     if all(int(early[0]) < int(late[0]) for early, late in pairwise(body)):
         return False
     raise ValueError(f"has lines like {','.join(body[0])}, which could be one number or two. Add a header row.")
+
+
+def _first_data_line(rows: list[tuple[int, Row]], kinds: list[str | None]) -> int:
+    body = _body(rows)
+    narrowest = min(map(len, body))
+    full = [(line, row) for line, row in rows if len(row) >= narrowest]
+    first = next(place for place, (_, row) in enumerate(full) if row in body or _fits(row, kinds))
+    # A row with a faulty cell that follows the header is data, to be reported, and not more header.
+    names = [place for place, (_, row) in enumerate(full[:first]) if not any(map(is_number, row))]
+    return full[names[-1] + 1 if names and 1 < _width(full[names[-1]][1]) >= narrowest else first][0]
 
 
 def _kind(cell: str) -> str | None:

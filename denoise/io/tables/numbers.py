@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
-_COMMA_DECIMAL = re.compile(r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+(e[-+]?\d+)?", re.IGNORECASE)
+_COMMA_DECIMAL = re.compile(r"[-+]?(\d*|\d{1,3}([.' \xa0\u202f]\d{3})+),\d+(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{group}' \xa0\u202f]\d{{3}})+([{mark}]\d*)?")
     for mark, group in (".,", ",.")

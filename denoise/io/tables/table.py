@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
@@ -15,6 +16,7 @@ from .layout import FIRST_LINES, Layout, Row, find_layout, is_remark, split
 from .numbers import is_missing, is_number, parse
 
 _CHUNK_ROWS = 4096
+_SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|(sum|mean|average|median|std):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def read_layout(path: Path, decimal: str | None = None) -> Layout:
 
 
 def read_table(path: Path, *, decimal: str | None = None) -> Table:
-    """Read every column's numbers. Blank rows, comments and repeated headers are not samples."""
+    """Read every column's numbers. Blank rows, comments, totals and repeated headers are not samples."""
     layout = read_layout(path, decimal)
     collectors: list[_Collector] = []
     n_rows = 0
@@ -187,7 +189,7 @@ def _chunks(path: Path, layout: Layout) -> Iterator[list[tuple[Row, int]]]:
 def _is_sample(row: Row, layout: Layout) -> bool:
     if row and row[0][-1:].isdigit() and row[0][0].isdigit() and row != layout.header:  # most rows, and quick to tell
         return True
-    if is_remark(row) or [cell.strip() for cell in row] == layout.header:
+    if is_remark(row) or [cell.strip() for cell in row] == layout.header or _SUMMARY.fullmatch(row[0].strip()):
         return False
     is_note = len(layout.is_text) > 1 and not "".join(row[1:]).strip()
     return not is_note or is_number(row[0]) or is_missing(row[0])
