@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..pca.basis import principal_axes
 from ..pca.rules import noise_edge, wiener_gains
-from .bands import DRIFT, Spectrum, around, plateau, smooth
+from .bands import DRIFT, Spectrum, around, mix, plateau, smooth
 from .sensors import Sensors
 
 SLOW = (0.7, 8.0)  # Hz: eyes and movement
@@ -108,7 +108,7 @@ class Background:
         `others` are the fields of whatever else is going on, which the filters then avoid as they do the background.
         """
         filters, leaks = zip(*(metric.unmixing(maps, others) for metric in self.metrics), strict=True)
-        spectrum = Spectrum(np.array(filters) @ data, self.sfreq)
+        spectrum = Spectrum(mix(np.vstack(filters), data).reshape(len(filters), maps.shape[1], -1), self.sfreq)
         return spectrum.filtered(np.array([spectrum.gains(*band) for band in self.bands])[:, None]), list(leaks)
 
     def excess(
@@ -146,7 +146,7 @@ class Background:
                     total.shape[1], core.start, core.stop, ramp
                 )
                 reach = max(reach, ramp)
-        data[:, window] -= maps @ total
+        data[:, window] -= mix(maps, total.astype(data.dtype))
         changed = around(start, stop, reach, data.shape[1])
         return changed.start, changed.stop
 
@@ -155,4 +155,4 @@ def _covariance(signals: Sequence[np.ndarray], quiet: list[np.ndarray]) -> tuple
     """Return the covariance of the quiet samples and their share. A mask is stretched to its signal's length."""
     kept = [x[:, mask[np.arange(x.shape[1]) * len(mask) // x.shape[1]]] for x, mask in zip(signals, quiet, strict=True)]
     count = sum(x.shape[1] for x in kept)
-    return sum(x @ x.T for x in kept) / max(count, 1), count / sum(x.shape[1] for x in signals)
+    return sum((x @ x.T).astype(float) for x in kept) / max(count, 1), count / sum(x.shape[1] for x in signals)

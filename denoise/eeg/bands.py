@@ -8,10 +8,15 @@ DRIFT = 0.25  # Hz. What is slower is drift, which no step touches.
 
 def below(frequencies: np.ndarray, edge: float) -> np.ndarray:
     """Return low-pass gains that fall from 1 to 0 over the octave around `edge`."""
-    if edge == 0 or edge == np.inf:
-        return np.full(frequencies.shape, float(edge > 0))
-    octaves = np.log2(np.maximum(frequencies / edge, 0.5))
-    return 0.5 - 0.5 * np.sin(np.pi * np.clip(octaves, -0.5, 0.5))
+    gains = (frequencies < edge).astype(float)
+    slope = slice(*np.searchsorted(frequencies, (edge / np.sqrt(2), edge * np.sqrt(2))))
+    gains[slope] = 0.5 - 0.5 * np.sin(np.pi * np.log2(frequencies[slope] / edge))
+    return gains
+
+
+def mix(matrix: np.ndarray, data: np.ndarray) -> np.ndarray:
+    """Multiply in the data's precision. Long signals are single precision, and converting them would cost the most."""
+    return matrix.astype(data.dtype) @ data
 
 
 class Spectrum:
@@ -25,7 +30,7 @@ class Spectrum:
         self.frequencies = np.arange(padded.shape[-1]) * (sfreq / 2 / padded.shape[-1])
 
     def gains(self, low: float, high: float) -> np.ndarray:
-        return below(self.frequencies, high) - below(self.frequencies, low)
+        return (below(self.frequencies, high) - below(self.frequencies, low)).astype(self.coefficients.dtype)
 
     def filtered(self, gains: np.ndarray) -> np.ndarray:
         return fft.idct(self.coefficients * gains, norm="forward", overwrite_x=True)[..., : self.length]
@@ -39,6 +44,18 @@ class Spectrum:
         kept = min(size, fft.next_fast_len(int(size * min(1, 4 * high / self.sfreq)) + 1, real=True))
         band = fft.idct(self.coefficients[..., :kept] * self.gains(low, high)[:kept], norm="forward", overwrite_x=True)
         return band[..., : max(1, round(self.length * kept / size))], size / kept
+
+
+def without_drift(data: np.ndarray, sfreq: float) -> np.ndarray:
+    """High-pass at DRIFT. Drift is so slow that ten means a second describe it."""
+    size = max(1, round(sfreq / 10))
+    padded = np.pad(data, [(0, 0), (0, -data.shape[1] % size)], mode="symmetric")
+    blocks = padded.reshape(len(data), -1, size)
+    drift = Spectrum(blocks @ np.full(size, 1 / size, data.dtype), sfreq / size).band(0, DRIFT)
+    slope = np.gradient(np.pad(drift, [(0, 0), (1, 1)], mode="edge"), axis=1)[:, 1:-1]
+    line = np.array([np.ones(size), (np.arange(size) + 0.5) / size - 0.5], data.dtype)
+    blocks -= np.stack([drift, slope], axis=2) @ line
+    return padded[:, : data.shape[1]]
 
 
 def smooth(values: np.ndarray, width: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy import ndimage, signal
 from ..pca.basis import principal_axes
 from ..pca.rules import noise_edge, wiener_gains
 from .background import SLOW, Background
-from .bands import DRIFT, Spectrum, around, plateau, runs
+from .bands import DRIFT, Spectrum, around, mix, plateau, runs
 from .head import comes_from_both_eyes, is_near_eyes
 from .sensors import Mark, Sensors
 
@@ -126,7 +126,7 @@ class Blinks:
     def _remove_swings(self, data: np.ndarray) -> list[Mark]:
         """Closing the eyes, or looking up or down, has a blink's field without its time course."""
         slow, sfreq = self.background.slow, self.sensors.sfreq
-        spectrum = Spectrum(slow.unmixing(self.maps[:, :1])[0][0] @ data, sfreq)
+        spectrum = Spectrum(mix(slow.unmixing(self.maps[:, :1])[0][0], data), sfreq)
         course, marks = spectrum.band(DRIFT, 8), []
         for start, stop in runs(np.abs(course) > 0.3 * self.height):
             if stop - start < _WIDTH[1] * sfreq or np.abs(course[start:stop]).max() < 0.55 * self.height:
@@ -143,7 +143,7 @@ class Blinks:
         background, length = self.background, data.shape[1]
         courses, leaks = background.activity(data, self.maps)
         # With the drift left in, a blink keeps its true shape; each one's own baseline then takes the drift out.
-        total = Spectrum(background.metrics[0].unmixing(self.maps)[0] @ data, self.sensors.sfreq).band(0, DRIFT)
+        total = Spectrum(mix(background.metrics[0].unmixing(self.maps)[0], data), self.sensors.sfreq).band(0, DRIFT)
         for band, course, leak in zip(background.bands, courses, leaks, strict=True):
             if band[0] < 32:
                 total += course if band[1] <= 8 else background.excess(course, leak, band, slice(None))
@@ -151,7 +151,7 @@ class Blinks:
         for start, stop in spans:
             pulses[:, start:stop] = self._pulse(total[:, start:stop], start > 0, stop < length)
         pulses[0] += self._tails(pulses[0], total[0])
-        data -= self.maps @ pulses
+        data -= mix(self.maps, pulses)
         reach = [around(start, stop, self.sensors.samples(_TAIL), length) for start, stop in spans]
         return [Mark("blink", part.start, part.stop) for part in reach]
 
@@ -159,7 +159,7 @@ class Blinks:
         """Find pulses of the eyes' activity that the eyes' maps account for."""
         sfreq, length, edge = self.sensors.sfreq, data.shape[1], self.sensors.samples(_EDGE)
         filters, leak = self.background.slow.unmixing(self.maps[:, :1])
-        spectrum = Spectrum(filters[0] @ data, sfreq)
+        spectrum = Spectrum(mix(filters[0], data), sfreq)
         course, sharp = spectrum.band(0.5, 12), np.abs(spectrum.band(*_SHARP))
         least = max(0.4 * self.height, min(5 * np.sqrt(leak[0, 0]), 0.8 * self.height))
         blinking, usual_sharp = np.zeros(length, bool), np.median(sharp)
@@ -192,12 +192,13 @@ class Blinks:
         echoes = signal.fftconvolve(pulses[None], bumps, axes=1)[:, reach : reach + len(pulses)]
         echoes *= ndimage.maximum_filter1d(pulses != 0, 2 * reach - 1)
         steady = Spectrum(np.vstack([echoes, course - pulses]), self.sensors.sfreq).band(DRIFT / 2)
-        design, rest = steady[:-1], steady[-1]
+        every = max(1, int(self.sensors.sfreq / 25))  # the lobes are slow
+        design, rest = steady[:-1, ::every], steady[-1, ::every]
         gram = design @ design.T
         ridge = 0.003 * np.trace(gram) / len(gram) + 1e-30
         weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), design @ rest)
         # Background has about four independent samples a second here, and each bump fits one of them by chance.
-        spare = 4 * len(rest) / self.sensors.sfreq - len(bumps)
+        spare = 4 * len(pulses) / self.sensors.sfreq - len(bumps)
         if spare < len(bumps):
             return np.zeros_like(pulses)
         chance = np.sum((rest - weights @ design) ** 2) * len(bumps) / spare

@@ -67,7 +67,7 @@ class Chain:
                     step.remove(stretch)
 
     def _prepared(self, data: np.ndarray, missing: np.ndarray) -> np.ndarray:
-        """Return a scaled copy without holes, offsets or trends."""
+        """Return a scaled single-precision copy without holes, offsets or trends."""
         work = data / self.scales
         bridge(work, missing, self.precision)
         # A polynomial takes out steep drift right up to the ends, where filters ring. In a few seconds, though, even
@@ -75,7 +75,7 @@ class Chain:
         degree = min(int(work.shape[1] / self.sfreq / 4), 7)
         trends = np.polynomial.legendre.legvander(np.linspace(-1, 1, work.shape[1]), degree)
         work -= np.linalg.solve(trends.T @ trends, (work @ trends).T).T @ trends.T
-        return work
+        return work.astype(np.float32)
 
     def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, names: Sequence[str]) -> Tally:
         """Clean one stretch in place. Rows marked `ignored` are neither used nor changed; only `core` is tallied."""
@@ -96,16 +96,16 @@ class Chain:
                 tally.marks += [(name, Mark(label, part.start + a, part.start + b)) for label, a, b in marks]
                 if marks:
                     before -= work
-                    energy = float(np.einsum("ct,ct", before[:, inner], before[:, inner]))
+                    energy = float(np.vecdot(before[:, inner], before[:, inner]).sum())
                     tally.removed[name] = tally.removed.get(name, 0) + energy
                     np.copyto(before, work)
             if self.background and "bursts" in steps:
                 unusual = find_unusual(work, self.background)
                 tally.marks += [("bursts", Mark(label, part.start + a, part.start + b)) for label, a, b in unusual]
             original -= work
-            artifact = self.sensors.confine(original)
-            artifact *= self.scales
-            artifact[holes] = 0
+            artifact = self.sensors.confine(original) * self.scales
+            if holes.any():
+                artifact[holes] = 0
             data[rows, part] -= artifact
         return tally
 
@@ -113,9 +113,16 @@ class Chain:
 def _in_order(steps: dict[str, Step], tally: Tally) -> Iterator[tuple[str, Step]]:
     for name, step in steps.items():
         yield name, step
-        # Hum is cut down to the floor around it. Where that floor was muscle, there is now more to cut.
-        if name == "bursts" and "line" in steps and any(mark.label == "muscle" for _, mark in tally.marks):
-            yield "line", steps["line"]
+        # A jump in huge hum splashes over the spectrum, and hum is only cut down to the floor around it. Once the
+        # splash has gone as a burst, there is more to cut.
+        line = steps.get("line")
+        if (
+            name == "bursts"
+            and isinstance(line, Line)
+            and line.is_huge
+            and any(m.label == "muscle" for _, m in tally.marks)
+        ):
+            yield "line", line
 
 
 def _changes(stretches: list[np.ndarray], masks: list[np.ndarray], sfreq: float) -> np.ndarray:
@@ -153,4 +160,4 @@ def _subspace(metric: Metric) -> np.ndarray:
 
 def _energy_without_drift(data: np.ndarray, block: int) -> float:
     parts = (data[:, start : start + block] for start in range(0, data.shape[1], block))
-    return float(sum(np.einsum("ct,ct", x, x) - np.sum(x.sum(axis=1) ** 2) / x.shape[1] for x in parts))
+    return float(sum(np.vecdot(x, x).sum() - np.sum(x.sum(axis=1) ** 2) / x.shape[1] for x in parts))

@@ -1,6 +1,6 @@
 """Where a field may come from, judged by where the sensors are."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -63,22 +63,32 @@ def is_sideways(field: np.ndarray, sensors: Sensors) -> bool:
     )
 
 
-def dipole_misfit(fields: np.ndarray, sensors: Sensors) -> float | None:
-    """Return how badly the best dipole fits any mix of the two leading fields (MUSIC); None without EEG positions."""
+def best_dipole(fields: np.ndarray, sensors: Sensors, most: int) -> tuple[float, np.ndarray] | None:
+    """Find the mix of the `most` leading fields that one dipole fits best (MUSIC).
+
+    Returns the relative misfit and the mix's weights, of length 1; or None without EEG positions.
+    """
     known = np.isfinite(sensors.positions[:, 0])
     if sensors.is_meg or known.sum() < max(12, sensors.count / 2):
         return None
-    directions = _layout(sensors)[0][known]
-    offsets = directions - _source_grid()[:, None]
-    dipoles = offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3
-    # Removing the mean makes the fit independent of the reference.
-    dipoles = np.linalg.qr(dipoles - dipoles.mean(axis=1, keepdims=True))[0]
-    leading = np.linalg.svd(fields[known] - fields[known].mean(axis=0), full_matrices=False)[0][:, :2]
-    overlap = leading.T @ dipoles
-    return float(np.sqrt(max(0, 1 - np.linalg.eigvalsh(overlap @ overlap.swapaxes(1, 2)).max())))
+    dipoles = _dipole_fields(_layout(sensors)[0][known].tobytes())
+    left, sizes, right = np.linalg.svd(fields[known] - fields[known].mean(axis=0), full_matrices=False)
+    overlap = left[:, :most].T @ dipoles
+    fits, mixes = np.linalg.eigh(overlap @ overlap.swapaxes(1, 2))
+    best = np.argmax(fits[:, -1])
+    weights = mixes[best, :, -1] / (sizes[:most] + 1e-9 * sizes[0]) @ right[:most]
+    return float(np.sqrt(max(0, 1 - fits[best, -1]))), weights / np.linalg.norm(weights)
 
 
-@cache
+@lru_cache(maxsize=4)
+def _dipole_fields(directions: bytes) -> np.ndarray:
+    """Return an orthonormal basis of the fields of each source position, as (sources, sensors, 3)."""
+    offsets = np.frombuffer(directions).reshape(-1, 3) - _source_grid()[:, None]
+    fields = offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3
+    # Removing the mean makes a fit independent of the reference.
+    return np.linalg.qr(fields - fields.mean(axis=1, keepdims=True))[0]
+
+
 def _source_grid() -> np.ndarray:
     """Return points on shells inside the unit sphere. The skull blurs a source, which makes it look deeper."""
     turns = np.arange(200) + 0.5

@@ -11,7 +11,7 @@ from ..extract.sliding import window_starts
 from ..pca.basis import principal_axes
 from ..pca.rules import wiener_gains
 from .background import Metric
-from .bands import plateau, smooth
+from .bands import mix, plateau, smooth
 from .sensors import Mark, Sensors
 
 _MAINS = (50, 60)
@@ -21,6 +21,7 @@ _SHORTEST = 0.4  # s. Less cannot tell 50 Hz from its surroundings.
 _REACH = 5.5  # Hz on either side of a harmonic that may change
 _FLANK = 8.5  # Hz. The floor is measured from _REACH to here.
 _WINDOW = 8.0  # s
+_HUGE = 30_000  # times the floor: 45 dB
 _PEAK = 1.8  # times the floor
 _RATE = 20.0  # complex samples a second that stand for one harmonic
 
@@ -41,6 +42,7 @@ class Line:
         peaks = _peaks(stretches, sensors) if stretches else {}
         self.frequencies = sorted(peaks)
         self.active = bool(peaks)
+        self.is_huge = max(peaks.values(), default=0) > _HUGE
         if not peaks:
             self.found = "no mains peak" if stretches else f"not checked: needs {_SHORTEST} s without a break"
             return
@@ -58,21 +60,24 @@ class Line:
             far.append((coefficients * np.sqrt(weights))[:, (offsets > _REACH) & (offsets < _FLANK)])
         hum, flanks = np.hstack(near), np.hstack(far)
         # Few samples give a covariance with false gaps, which whitening would blow up.
-        floor = Metric(flanks @ flanks.conj().T / flanks.shape[1], ridge=0.01 + 0.3 * len(hum) / flanks.shape[1])
+        floor = Metric(
+            flanks.astype(complex) @ flanks.conj().T / flanks.shape[1], ridge=0.01 + 0.3 * len(hum) / flanks.shape[1]
+        )
         white = floor.whiten @ hum
         axes = principal_axes(white @ white.conj().T)[1]
         unmixing = axes.conj() @ floor.whiten
-        return _Harmonic(unmixing, floor.colour @ axes.T, np.mean(np.abs(unmixing @ flanks) ** 2, axis=1))
+        return _Harmonic(unmixing, floor.colour @ axes.T, np.mean(np.abs(mix(unmixing, flanks)) ** 2, axis=1))
 
     def remove(self, data: np.ndarray) -> list[Mark]:
         if data.shape[1] < self.sensors.samples(_SHORTEST):
             return []
         shifted = _Shifted(data, self.frequencies, self.sensors)
-        data -= shifted.restore(
-            harmonic.mixing
-            @ _hum(harmonic.unmixing @ shifted.envelope(f), harmonic.floors, shifted.rate, self.sensors.sfreq / 2 - f)
-            for f, harmonic in zip(self.frequencies, self.harmonics, strict=True)
-        )
+
+        def hum(frequency: float, harmonic: _Harmonic) -> np.ndarray:
+            components = mix(harmonic.unmixing, shifted.envelope(frequency))
+            return mix(harmonic.mixing, _hum(components, harmonic.floors, shifted.rate, shifted.sfreq / 2 - frequency))
+
+        data -= shifted.restore(map(hum, self.frequencies, self.harmonics))
         return [Mark("hum", 0, data.shape[1])]
 
 
@@ -80,7 +85,7 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     """Return the harmonics that stand out in the channels' spectra, each with its highest ratio to the flanks."""
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
-    taper, power, count = np.hanning(length), np.zeros((sensors.count, size // 2 + 1)), 0
+    taper, power, count = np.hanning(length).astype(np.float32), np.zeros((sensors.count, size // 2 + 1)), 0
     for stretch in stretches:
         if stretch.shape[1] >= length:
             frames = WindowExtractor(length, stride=length * 2 // 3).extract(stretch).reshape(-1, len(stretch), length)
@@ -122,8 +127,8 @@ def _hum(components: np.ndarray, fitted_floors: np.ndarray, rate: float, headroo
     size = min(length, round(_WINDOW * rate))
     starts = window_starts(length, size, max(1, size // 2))
     windows = _hum_in_windows(components[:, starts[:, None] + np.arange(size)], fitted_floors, rate, headroom)
-    taper = np.hanning(size + 2)[1:-1]
-    hum, weight = np.zeros_like(components), np.zeros(length)
+    taper = np.hanning(size + 2)[1:-1].astype(np.float32)
+    hum, weight = np.zeros_like(components), np.zeros(length, np.float32)
     for index, start in enumerate(starts):
         hum[:, start : start + size] += windows[:, index] * taper
         weight[start : start + size] += taper
@@ -134,18 +139,17 @@ def _hum_in_windows(windows: np.ndarray, fitted_floors: np.ndarray, rate: float,
     """Return the part of each (component, window) that lifts its spectrum above the floor."""
     offsets, weights = _offsets(windows.shape[-1], rate, headroom)
     flank = (offsets > _REACH) & (offsets < _FLANK)
+    n_flank = int(flank.sum())
 
     def levels(coefficients: np.ndarray) -> np.ndarray:
         power = (coefficients.real**2 + coefficients.imag**2) * weights
         # The fitted floor makes up the numbers in a short stretch.
-        lacking = max(0, 16 - flank.sum())
-        floors = (power[..., flank].sum(axis=-1) + lacking * fitted_floors[: len(power), None]) / (
-            flank.sum() + lacking
-        )
+        lacking = max(0, 16 - n_flank)
+        floors = (power[..., flank].sum(axis=-1) + lacking * fitted_floors[: len(power), None]) / (n_flank + lacking)
         return power / (floors[..., None] + 1e-30)
 
     # The mains frequency wanders. Following the first component's phase narrows every component's peak.
-    turn = np.ones(windows[:1].shape, complex)
+    turn = np.ones(windows[:1].shape, windows.dtype)
     for _ in range(2):
         carrier = fft.dct(windows[:1] / turn, norm="ortho")
         gains = wiener_gains(np.maximum(smooth(levels(carrier), 3) - 4, 0), 4) * np.exp(-((offsets / 0.7) ** 2))
@@ -158,12 +162,14 @@ def _hum_in_windows(windows: np.ndarray, fitted_floors: np.ndarray, rate: float,
     sideband = (broad > 2.5) & (broad[..., :1] > 100 * broad)
     # Scaling to the floor, and not to zero, leaves neither a peak nor a notch.
     touched = (peak | sideband) & (offsets <= _REACH)
-    fade = np.clip(2 - 2 * offsets / _REACH, 0, 1)  # a sharp edge would ring
+    fade = np.clip(2 - 2 * offsets / _REACH, 0, 1).astype(np.float32)  # a sharp edge would ring
     coefficients, beside = coefficients * fade, coefficients * flank
     left = coefficients * touched / np.sqrt(np.maximum(level, 1))
     whole, left, beside = fft.idct(np.array([coefficients * touched, left, beside]), norm="ortho")
     # A sudden change in the hum lifts the whole window's floor. In the calm part of it, less may be left.
-    allowed = smooth(np.abs(beside) ** 2, rate) * (2 * touched.sum(axis=-1, keepdims=True) / (1 / weights[flank]).sum())
+    allowed = smooth(np.abs(beside) ** 2, rate) * (
+        2 * touched.sum(axis=-1, keepdims=True, dtype=np.float32) / (1 / weights[flank]).sum()
+    )
     excess = smooth(np.abs(left) ** 2, rate) / (allowed + 1e-30)
     return (whole - left / np.sqrt(np.maximum(excess, 1))) * turn
 
@@ -172,7 +178,7 @@ def _offsets(length: int, rate: float, headroom: float) -> tuple[np.ndarray, np.
     """Return how far from the harmonic each cosine coefficient of an envelope lies, and weights for its power."""
     offsets = np.arange(length) * (rate / 2 / length)
     # Past the Nyquist frequency only the lower side holds anything.
-    return offsets, np.where(offsets >= headroom, 2.0, 1.0)
+    return offsets, np.where(offsets >= headroom, np.float32(2), np.float32(1))
 
 
 class _Shifted:
@@ -199,7 +205,7 @@ class _Shifted:
         design = np.vstack([waves[:, :known], np.vander(time[:known] * 4, 4).T])
         hum = data[:, -known:] @ np.linalg.pinv(design, rcond=1e-3)[:, : len(waves)] @ waves
         rest = np.pad(data[:, -known:] - hum[:, :known], [(0, 0), (0, self.margin)], mode="reflect")
-        return (hum + rest)[:, known:] * plateau(self.margin, 0, 1, self.margin)
+        return ((hum + rest)[:, known:] * plateau(self.margin, 0, 1, self.margin)).astype(data.dtype)
 
     def _bins(self, frequency: float) -> tuple[np.ndarray, np.ndarray]:
         steps = np.rint(fft.fftfreq(self.count) * self.count).astype(int)
@@ -209,7 +215,7 @@ class _Shifted:
 
     def envelope(self, frequency: float) -> np.ndarray:
         bins, valid = self._bins(frequency)
-        band = np.zeros((len(self.spectrum), self.count), complex)
+        band = np.zeros((len(self.spectrum), self.count), self.spectrum.dtype)
         band[:, valid] = self.spectrum[:, bins]
         return fft.ifft(band)[:, self.inside] * (self.count / self.size)
 

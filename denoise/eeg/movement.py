@@ -3,14 +3,17 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import null_space
 
 from ..blocks import cuts
+from ..pca.basis import principal_axes
 from .background import SLOW, Background, Metric
 from .bands import Spectrum, runs, smooth
-from .head import dipole_misfit
+from .head import best_dipole
 from .sensors import Mark, Sensors
 
 _FEWEST = 8  # channels that it takes to judge a field
+_DIPOLAR = 0.14  # the largest misfit of a field that still counts as a dipole's
 _DENSE = 48  # channels, from which on no brain source shows on one electrode alone
 
 
@@ -30,13 +33,23 @@ def remove_movement(data: np.ndarray, sensors: Sensors, background: Background) 
             part = slow[:, first + left : first + right]
             start, stop = int((first + left) * step), min(int((first + right) * step), data.shape[1])
             variances, maps = metric.outliers(part, 8 * part.shape[1] / rate, 1.5)
-            fields = maps * np.sqrt(variances)
-            if len(variances) > 1 and _is_ragged(fields, metric, sensors):
-                marks.append(Mark("movement", *background.subtract(data, sensors.confine(maps), start, stop, 0, 16)))
+            fields, brain = _without_dipole(maps * np.sqrt(variances), sensors)
+            if fields.shape[1] > 1 and _is_ragged(fields, metric, sensors):
+                changed = background.subtract(data, sensors.confine(fields), start, stop, 0, 16, brain)
+                marks.append(Mark("movement", *changed))
             elif len(variances) and sensors.count >= _DENSE and _is_one_sensor(fields[:, 0]):
                 alone = sensors.confine(np.eye(len(data))[:, [np.argmax(np.abs(fields[:, 0]))]])
                 marks.append(Mark("pop", *background.subtract(data, alone, start, stop, 0, 16)))
     return marks
+
+
+def _without_dipole(fields: np.ndarray, sensors: Sensors) -> tuple[np.ndarray, np.ndarray | None]:
+    """Set apart a brain event that falls within a movement. The fields' time courses are uncorrelated, and stay so."""
+    fit = best_dipole(fields, sensors, 5) if fields.shape[1] > 2 else None
+    if fit is None or fit[0] > _DIPOLAR:
+        return fields, None
+    rest = fields @ null_space(fit[1][None])
+    return rest @ principal_axes(rest.T @ rest)[1].T, 10 * fields @ fit[1][:, None]
 
 
 def _is_one_sensor(field: np.ndarray) -> bool:
@@ -59,5 +72,5 @@ def _is_ragged(fields: np.ndarray, metric: Metric, sensors: Sensors) -> bool:
     ):
         return False
     lesser = np.median(np.linalg.norm(surprise[:, 1:], axis=1))
-    misfit = dipole_misfit(fields, sensors)
-    return bool(lesser > 1.5 if misfit is None else lesser > 0.85 and misfit > 0.14)
+    fit = best_dipole(fields, sensors, 2)
+    return bool(lesser > 1.5 if fit is None else lesser > 0.85 and fit[0] > _DIPOLAR)

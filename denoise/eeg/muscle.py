@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, signal
 
 from ..blocks import cuts
 from .background import FAST, Background
@@ -31,21 +31,26 @@ def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) ->
         for left, right in pairwise(cuts(last - first, round(2.5 / _BLOCK))):
             start, stop = (first + left) * size, (first + right) * size
             n_rows = 2 * (top - FAST[0]) * (stop - start) / sensors.sfreq
-            maps = sensors.confine(background.fast.outliers(fast[:, start:stop], n_rows, 1.5)[1])
+            variances, maps = background.fast.outliers(fast[:, start:stop], n_rows, 1.5)
+            maps = sensors.confine(maps)
             if not maps.size:
                 continue
-            course = (background.fast.unmixing(maps)[0] @ data[:, start:stop])[0]
-            slow, *bands = _densities(course, sensors.sfreq, [8, 16, *np.linspace(22, top, 5)])
-            if np.sort(bands[1:])[1] < 0.04 * max(bands):
+            courses = background.fast.unmixing(maps)[0] @ data[:, start:stop]
+            slow, *bands = _densities(courses, sensors.sfreq, [8, 16, *np.linspace(22, top, 5)])
+            broad = np.sort(bands[1:], axis=0)[1] > 0.04 * np.max(bands, axis=0)
+            if not broad[0]:
                 marks.append(Mark(UNUSUAL, start, stop))  # a rhythm, such as a gamma burst
-                continue
-            low = 8 if slow < max(bands) else 16
-            marks.append(Mark("muscle", *background.subtract(data, maps, start, stop, low, np.inf)))
+            if broad.any() and variances[broad].max() > 0.01 * variances[0]:
+                low = 8 if slow[broad][0] < np.max(bands, axis=0)[broad][0] else 16
+                changed = background.subtract(data, maps[:, broad], start, stop, low, np.inf)
+                marks.append(Mark("muscle", *changed))
     return marks
 
 
-def _densities(course: np.ndarray, sfreq: float, edges: list[float]) -> list[float]:
-    """Return the mean power per frequency between each pair of edges."""
-    size = max(len(course), round(sfreq))
-    power = np.abs(fft.rfft((course - course.mean()) * np.hanning(len(course)), size)) ** 2
-    return [power[round(low * size / sfreq) : round(high * size / sfreq)].mean() for low, high in pairwise(edges)]
+def _densities(courses: np.ndarray, sfreq: float, edges: list[float]) -> list[np.ndarray]:
+    """Return each time course's mean power per frequency between each pair of edges."""
+    size = max(courses.shape[1], round(sfreq))
+    power = np.abs(fft.rfft(signal.detrend(courses) * np.hanning(courses.shape[1]), size)) ** 2
+    return [
+        power[:, round(low * size / sfreq) : round(high * size / sfreq)].mean(axis=1) for low, high in pairwise(edges)
+    ]

@@ -27,8 +27,10 @@ class Pops:
         for start, stop in runs(largest > _JUMP):
             time = start + int(np.argmax(largest[start:stop]))
             channel = int(np.argmax(jumps[:, time]))
+            if not self._is_step(data[channel], time):
+                continue
             field = self.sensors.confine(np.eye(len(data))[:, [channel]])
-            if self._is_step(data[channel], time) and self._is_alone(data, field[:, 0], channel, time):
+            if self._is_alone(data, field[:, 0], channel, time):
                 end = min(time + self.sensors.samples(0.6), data.shape[1])
                 others = self._other_events(data, time)
                 others -= field * others[channel] / field[channel]  # the pop itself is among them
@@ -40,8 +42,11 @@ class Pops:
         hold = self.sensors.samples(0.06)
         if not hold <= time < len(course) - hold - self.lag:
             return False
-        level = np.median(course[time - hold // 2 : time + 1])
         size = course[time + self.lag] - course[time]
+        # Most jumps are muscle, and this cheap test spares them the others.
+        if (course[time + self.lag : time + hold].mean() - course[time - hold : time].mean()) / size < 0.3:
+            return False
+        level = np.median(course[time - hold // 2 : time + 1])
         before = (course[time - hold : time + 1] - level) / size
         after = (course[time + self.lag : time + self.lag + hold] - level) / size
         return bool(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import signal
 
 from .background import Background
-from .bands import runs, smooth
+from .bands import mix, runs, smooth
 from .head import is_sideways, temple_contrast
 from .sensors import Mark, Sensors
 
@@ -40,7 +40,7 @@ class Saccades:
 
     def _changes(self, data: np.ndarray) -> np.ndarray:
         lag = self.sensors.samples(_GAP + _SIDE / 2)
-        level = np.pad(smooth(self.weights @ data, self.sensors.samples(_SIDE)), lag, mode="edge")
+        level = np.pad(smooth(mix(self.weights, data), self.sensors.samples(_SIDE)), lag, mode="edge")
         return level[2 * lag :] - level[: -2 * lag]
 
     def _steps(self, data: np.ndarray) -> list[tuple[int, float]]:

@@ -8,7 +8,7 @@ from scipy import fft
 
 from ..pca.basis import principal_axes
 from ..pca.rules import optimal_gains, wiener_gains
-from .bands import DRIFT, Spectrum, smooth
+from .bands import mix, smooth, without_drift
 from .sensors import Mark, Sensors
 
 _FLAT = 1.45  # largest ratio of the noise levels in two bands that still counts as white
@@ -30,8 +30,8 @@ class SensorNoise:
 
     def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors) -> None:
         self.sensors, self.active = sensors, False
-        self.hop = fft.next_fast_len(sensors.samples(0.5), real=True)
-        self.taper = np.sin(np.pi * (np.arange(2 * self.hop) + 0.5) / (2 * self.hop))
+        self.hop = fft.next_fast_len(sensors.samples(0.2), real=True)
+        self.taper = np.sin(np.pi * (np.arange(2 * self.hop) + 0.5) / (2 * self.hop)).astype(np.float32)
         spacing = sensors.sfreq / (2 * self.hop)
         n_frames = sum(stretch.shape[1] for stretch in stretches) / self.hop
         top = min(sensors.lowpass, sensors.sfreq / 2)
@@ -44,7 +44,7 @@ class SensorNoise:
         spectra = np.concatenate([self._analyse(stretch) for stretch in stretches], axis=2)
 
         def covariance(bins: slice) -> np.ndarray:
-            rows = spectra[bins].view(float)
+            rows = spectra[bins].view(np.float32).astype(float)
             return np.tensordot(rows, rows, axes=([0, 2], [0, 2])) / (len(rows) * n_frames)
 
         levels = [
@@ -52,9 +52,9 @@ class SensorNoise:
         ]
         noise = np.minimum(np.mean(levels, axis=0), 1.2 * np.min(levels, axis=0))
         classic = spectra[1 : round(min(45, top) / spacing)]
-        share = noise.sum() * len(classic) * n_frames / (np.sum(np.abs(classic) ** 2) + 1e-30)
-        self.slope, self.share = np.exp(np.average(np.log(levels[0] / levels[1]), weights=np.sqrt(noise))), share
-        if not 1 / _FLAT < self.slope < _FLAT or share < _NOTICEABLE:
+        share = noise.sum() * len(classic) * n_frames / (np.sum(np.abs(classic) ** 2, dtype=float) + 1e-30)
+        slope = np.exp(np.average(np.log(levels[0] / levels[1]), weights=np.sqrt(noise)))
+        if not 1 / _FLAT < slope < _FLAT or share < _NOTICEABLE:
             self.found = "no white noise worth removing"
             return
 
@@ -63,7 +63,7 @@ class SensorNoise:
         self.bands, start, end = [], 0, int(top / spacing) + 1
         while start < end:
             # Wider bands where the spectrum changes slowly, or where there are few frames to learn from.
-            width = max(1, start // 7, round(3 * sensors.rank / (_INDEPENDENT * n_frames)))
+            width = max(1, start // 3, round(4 * sensors.rank / (_INDEPENDENT * n_frames)))
             bins = slice(start, end if start + 1.5 * width > end else start + width)
             variances, axes = principal_axes(whiten @ covariance(bins) @ whiten.T)
             gains = optimal_gains(variances, _INDEPENDENT * n_frames * (bins.stop - start), sensors.rank, 1.0)
@@ -73,18 +73,19 @@ class SensorNoise:
     def remove(self, data: np.ndarray) -> list[Mark]:
         spectra = self._analyse(data)
         for band in self.bands:
-            scores = (band.unmixing @ spectra[band.bins].view(float)).view(complex)
-            scores *= 1 - _gains(scores, band)
-            spectra[band.bins] = (band.mixing @ scores.view(float)).view(complex)
+            scores = mix(band.unmixing, spectra[band.bins].view(np.float32)).view(np.complex64)
+            scores *= 1 - _gains(scores, band).astype(np.float32)
+            spectra[band.bins] = mix(band.mixing, scores.view(np.float32)).view(np.complex64)
         spectra[self.bands[-1].bins.stop :] = 0
-        frames = fft.irfft(spectra.transpose(1, 2, 0), 2 * self.hop) * self.taper
+        frames = fft.irfft(spectra.transpose(1, 2, 0), 2 * self.hop)
+        frames *= self.taper
         noise = (frames[:, 1:, : self.hop] + frames[:, :-1, self.hop :]).reshape(len(data), -1)
         data -= noise[:, : data.shape[1]]
         return [Mark("sensor noise", 0, data.shape[1])]
 
     def _analyse(self, data: np.ndarray) -> np.ndarray:
         """Return the spectra of half-overlapping frames without drift, as (frequencies, channels, frames)."""
-        steady = Spectrum(data, self.sensors.sfreq).band(DRIFT)
+        steady = without_drift(data, self.sensors.sfreq)
         padded = np.pad(steady, [(0, 0), (self.hop, self.hop + -data.shape[1] % self.hop)])
         frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * self.hop, axis=1)[:, :: self.hop]
         return np.ascontiguousarray(fft.rfft(frames * self.taper).transpose(2, 0, 1))
@@ -96,7 +97,7 @@ def _gains(scores: np.ndarray, band: _Band) -> np.ndarray:
     count = len(scores)
     gains = band.gains[:, None]
     for level, n in ((power, count), (smooth(power, 5), 4 * count)):
-        chance = 1 + 2.5 / np.sqrt(n) + 2 / n
+        chance = 1 + 3.5 / np.sqrt(n) + 2 / n
         gains = np.maximum(gains, wiener_gains(np.maximum(level - chance, 0), chance))
     # An event with a field of its own is spread thinly over the weak components, and shows only in their sum.
     weak = band.variances < 2
