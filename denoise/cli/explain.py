@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from denoise.cli.options import Overwrite
+from denoise.cli.options import Components, Overwrite
 from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_source
 from denoise.cli.terminal import say
 
@@ -16,7 +16,7 @@ def run(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     reference: Reference = None,
-    n_components: int | float | None = None,
+    n_components: Components = None,
     patch_size: int | None = None,
     window: int | None = None,
     columns: Columns = None,
@@ -31,7 +31,7 @@ def run(
     output
         The page to write (.html).
     n_components
-        The number of components to mark, or a share of the variance. By default, those above the noise floor.
+        The number of components to mark, or a share of the variance. By default, those that are mostly signal.
     patch_size
         Side of an image's patches in pixels. By default 7.
     window
@@ -45,7 +45,7 @@ def run(
     page = explain(
         noisy.data,
         reference=reference and read_source(reference, kind=kind, columns=columns, sfreq=sfreq).data,
-        n_components="auto" if n_components is None else n_components,
+        n_components=n_components,
         patch_size=patch_size,
         window=window,
         title=f"What PCA finds in {source.name}",

@@ -6,9 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .style import ACCENT, PALETTE, axes, figure_of, legend
-
-_RGB = {"Red": "#d1352b", "Green": "#009e73", "Blue": ACCENT}
+from .style import PALETTE, axes, figure_of, legend
 
 
 def noise_by_brightness(noise: Any, *, ax: Axes | None = None) -> Figure:
@@ -26,7 +24,8 @@ def noise_by_brightness(noise: Any, *, ax: Axes | None = None) -> Figure:
     >>> figure.axes[0].get_xlabel()
     'Brightness (pixel value)'
     """
-    return _levels(*_model(noise).by_brightness(), "Brightness (pixel value)", ax)
+    model = _model(noise)
+    return _levels(model.by_brightness(), model.channel_names, "Brightness (pixel value)", ax)
 
 
 def noise_by_frequency(noise: Any, *, ax: Axes | None = None) -> Figure:
@@ -44,7 +43,8 @@ def noise_by_frequency(noise: Any, *, ax: Axes | None = None) -> Figure:
     >>> figure.axes[0].get_xlabel()
     'Frequency (cycles per pixel)'
     """
-    return _levels(*_model(noise).by_frequency(), "Frequency (cycles per pixel)", ax)
+    model = _model(noise)
+    return _levels(model.by_frequency(), model.channel_names, "Frequency (cycles per pixel)", ax)
 
 
 def _model(noise: Any) -> Any:
@@ -53,12 +53,11 @@ def _model(noise: Any) -> Any:
     return noise if isinstance(noise, NoiseModel) else estimate_noise(noise)
 
 
-def _levels(x: np.ndarray, sigmas: np.ndarray, label: str, ax: Axes | None) -> Figure:
-    ax = axes(ax)
-    numbered = {f"Channel {index}": PALETTE[index % len(PALETTE)] for index in range(len(sigmas))}
-    colours = _RGB if len(sigmas) == 3 else numbered
-    lines = [ax.plot(x, levels, color=colour)[0] for levels, colour in zip(sigmas, colours.values(), strict=True)]
+def _levels(curves: tuple[np.ndarray, np.ndarray], names: list[str], label: str, ax: Axes | None) -> Figure:
+    ax, (x, sigmas) = axes(ax), curves
+    ax.set_prop_cycle(color=PALETTE)
+    lines = ax.plot(x, sigmas.T, marker="o" if len(x) < 10 or not np.ptp(x) else None, markersize=4)
     ax.set(xlabel=label, ylabel="Noise sigma (pixel value)", ylim=(0, 1.3 * np.nanmax(sigmas) or 1))
     if 1 < len(lines) <= len(PALETTE):
-        legend(ax, lines, list(colours), loc="upper right", ncols=min(len(lines), 4))
+        legend(ax, lines, names, loc="upper right", ncols=min(len(lines), 4))
     return figure_of(ax)

@@ -44,7 +44,7 @@ def axes(ax: Axes | None) -> Axes:
 
 def figure_of(ax: Axes) -> Figure:
     """Return the whole figure, also for axes in a subfigure."""
-    return ax.figure.figure  # type: ignore[return-value]
+    return ax.figure.figure
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:

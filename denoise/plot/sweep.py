@@ -47,7 +47,7 @@ class Sweep:
         *,
         patch_size: int | None = None,
         window: int | None = None,
-        n_components: int | float | str = "auto",
+        n_components: int | float | str | None = None,
     ) -> None:
         from ..textbook import TopK
 
@@ -74,7 +74,10 @@ class Sweep:
             usual = 1 if len(self.noisy) >= _FEWEST_CHANNELS else min(_WINDOW, self.noisy.shape[1] // 4)
             self.shape = (len(self.noisy), usual if window is None else check_count(window, "window"))
             self.top_k = TopK(WindowExtractor(self.shape[1]), span=(None, self.shape[1]))
-        self.projector = self.top_k.fit(self.noisy, n_components)
+        self.projector = self.top_k.fit(self.noisy, "auto" if n_components is None else n_components)
+        if n_components is None:
+            # Many components clear the noise floor. Kept whole, only those that are more signal than noise help.
+            self.projector = self.keeping(max(int(np.count_nonzero(self.projector.gains_ > 0.5)), 1))
         self._outputs: dict[int, np.ndarray] = {}
 
     @cached_property
@@ -165,7 +168,7 @@ def draw_curve(sweep: Sweep, ax: Axes) -> Figure:
     scores = np.array([sweep.score(rank) for rank in sweep.ranks])
     lines = ax.plot(sweep.ranks, scores, "o-", color=style.ACCENT, markersize=4)
     chosen = sweep.projector.n_components_
-    marks = {f"Kept: k = {chosen}": ax.axvline(chosen, color=style.ACCENT, linewidth=0.8, linestyle=":")}
+    marks = {f"Chosen: k = {chosen}": ax.axvline(chosen, color=style.ACCENT, linewidth=0.8, linestyle=":")}
     if sweep.truth is None:
         level, name, label = sweep.projector.sigma_, "Noise sigma", style.with_unit("Removed, RMS", sweep.subject.unit)
     else:

@@ -23,7 +23,7 @@ def method_by_method(figure: Figure, survey: Survey, results: Sequence[Shown], f
     times, noisy = _times(subject, span), survey.input.read(*span)[channel]
     unit = subject.units[channel]
     figure.set_size_inches(11, 3.6 + 1.15 * len(results))
-    upper, lower = figure.subfigures(2, height_ratios=(0.8 + 1.15 * len(results), 2.8))
+    upper, lower = figure.subfigures(2, height_ratios=(0.8 + 1.15 * len(results), 2.8), squeeze=False).flat
     grid = upper.subplots(len(results), 2, sharex=True, sharey="col", squeeze=False)
     for (left, right), shown, version in zip(grid, results, survey.results, strict=True):
         values = version.read(*span)[channel]

@@ -178,13 +178,13 @@ class Comparison:
     def _notes(self) -> dict[str, str]:
         if self.reference is None:
             goal = (
-                "the least estimated error. With no reference the estimate is self-supervised: the power removed, plus "
-                "twice the noise let through. That is measured by adding to the toolkit's own result the noise that it "
-                "removed elsewhere, so noise that the toolkit misses is not held against a rival"
+                "the least estimated error. With no reference the estimate is self-supervised (Monte Carlo SURE): the "
+                "power removed, plus twice the noise let through. The noise sample for that is what the toolkit's own "
+                "denoiser removed, so noise that it misses does not count against a rival"
             )
             scores = "None measures quality, which needs a reference. Judge by eye, and look at what was removed."
         else:
-            goal = "the least error against the reference, which no user of that rival would have"
+            goal = "the least error against the reference, an advantage that its users do not have"
             scores = f"Higher is better. They come from the whole of each result; the peak is {self.data_range:g}."
         notes = {
             "Scores": scores,
@@ -195,8 +195,8 @@ class Comparison:
                 "methods that removed about as much."
             ),
             "Tuning": (
-                f"Each rival's one setting was searched in the same way, on the same excerpt, for {goal}. The toolkit's "
-                "adaptive denoisers ran blind with their defaults, and other functions as they were given."
+                f"Each rival's one setting was searched in the same way, on the same excerpt, for {goal}. The "
+                "toolkit's adaptive denoisers ran blind with their defaults, and other functions as they were given."
             ),
             "Time": "One run on the whole input, without compiling or tuning, on as many cores as the method uses.",
         }

@@ -26,7 +26,7 @@ def explain(
     noisy: Any,
     *,
     reference: Any = None,
-    n_components: int | float | str = "auto",
+    n_components: int | float | str | None = None,
     patch_size: int | None = None,
     window: int | None = None,
     kind: Kind = "auto",
@@ -41,8 +41,8 @@ def explain(
         Large data is cut to its middle, as in `plot.rank_sweep`.
     reference : like `noisy`, optional
         The truth, for the PSNR at each k.
-    n_components : int, float or "auto"
-        The k to mark: a count, a share of the variance, or the components above the noise floor.
+    n_components : int, float or "auto", optional
+        The k to mark, as for `PCAProjector`. By default, the components that hold more signal than noise.
     patch_size, window : int, optional
         A row's size, as in `plot.rank_sweep`.
     kind, sfreq
@@ -66,7 +66,7 @@ def explain(
     exhibits = [
         _exhibit(
             "Variance of each component",
-            "Noise adds about the same to every component. Those above the floor hold more than white noise could.",
+            "Noise adds about the same to each. Above the floor there is signal too; from twice that, mostly signal.",
             partial(plot.scree, sweep.projector),
         ),
         _exhibit("The components", looks, partial(plot.components, leading, **look)),

@@ -53,8 +53,8 @@ def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:
     steady.filter(1, None, picks=list({*recording.names, *eyes}), method="iir")
     values = recording.values(steady)
     spread = np.linalg.eigvalsh(np.corrcoef(values[np.ptp(values, axis=1) > 0]))
-    rank = np.count_nonzero(spread > 1e-6 * spread[-1])
-    ica = mne.preprocessing.ICA(int(min(_MOST_SOURCES, rank)), max_iter="auto", random_state=0)
+    rank = int(np.count_nonzero(spread > 1e-6 * spread[-1]))
+    ica = mne.preprocessing.ICA(min(_MOST_SOURCES, rank), max_iter="auto", random_state=0)
     ica.fit(steady, picks=recording.picks, decim=max(int(recording.sfreq // 128), 1))
     scores = np.abs(np.atleast_2d(ica.find_bads_eog(steady, ch_name=eyes)[1])).max(axis=0)
     return inst, ica, scores

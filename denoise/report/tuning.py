@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..plot.subjects import Recording, Subject, difference, loaded_copy, rms
+from ..plot.subjects import Image, Recording, Subject, difference, loaded_copy, rms
 from .methods import Method
 
-_PIXELS, _TILES = 192 * 192, 3
+_PIXELS, _TILES, _SEAM = 208 * 208, 4, 5
 _SAMPLES = 1 << 15
 _SECONDS = 60
+_PROBE = 0.3  # of the noise level: enough to outlast rounding to 8 bits, too little to call for another setting
 
 
 def best_setting(settings: Sequence[float], loss: Callable[[float], float]) -> float:
@@ -37,38 +38,56 @@ def excerpt_of(subject: Subject, data: Any) -> Any:
     return subject.excerpt(data, _PIXELS if subject.kind == "image" else _SAMPLES, _TILES)
 
 
+def _away_from_seams(subject: Subject, shape: tuple[int, ...]) -> np.ndarray:
+    """Mark the values that count. Tiles meet in false edges, which would favour gentle settings."""
+    counted = np.ones(shape, bool)
+    if isinstance(subject, Image):
+        for axis in subject.axes:
+            if shape[axis] < subject.values(subject.data).shape[axis]:
+                for seam in np.arange(1, _TILES) * shape[axis] // _TILES:
+                    np.moveaxis(counted, axis, 0)[seam - _SEAM : seam + _SEAM] = False
+    return counted
+
+
 class Tuner:
     """Finds the setting with the least squared error: measured if `guide` is the truth, and otherwise estimated.
 
-    The estimate is Efron's covariance penalty (JASA, 2004): the power removed, plus twice the power
-    of the noise that a method lets through. The latter is measured by adding known noise to `guide`, which is then a
-    denoised copy. That noise is what was removed from the copy, moved to another place. So it has the real noise's
-    level, colour and spectrum; methods that hide single samples instead take correlated noise for signal.
+    The estimate is Stein's (SURE), by Monte Carlo (Ramani, Blu and Unser, 2008): the power removed, plus twice the
+    power of the noise that a method lets through, which is measured by adding a little more. `guide` is then a
+    denoised copy, and the added noise is what was removed from it, moved to another place. So it has the real noise's
+    colour and spectrum, where methods that hide single samples take correlated noise for signal.
     """
 
     def __init__(self, subject: Subject, guide: Any, *, is_truth: bool) -> None:
         self.subject = subject.like(excerpt_of(subject, subject.data))
         self.noisy = self.subject.values(self.subject.data)
         self.guide = self.subject.values(excerpt_of(subject, guide))
+        self.counted = _away_from_seams(subject, self.noisy.shape)
         noise = difference(self.noisy, self.guide)
         self.sigma = rms(noise)
         self.probe = None
         if not is_truth:
             shifts = [round(0.382 * noise.shape[axis]) for axis in self.subject.axes]
-            self.probe = self.subject.rebuild(self.guide + np.nan_to_num(np.roll(noise, shifts, self.subject.axes)))
+            moved = np.nan_to_num(np.roll(noise, shifts, self.subject.axes))
+            self.probe = self.subject.rebuild(self.noisy + _PROBE * moved)
 
     def tune(self, method: Method, settings: Sequence[float]) -> float:
         """Return the best of `settings` for `method`."""
         on_input = self._runner(method, self.subject.data)
         if self.probe is None:
-            return best_setting(settings, lambda setting: rms(difference(on_input(setting), self.guide)))
-        on_probe, added = self._runner(method, self.probe), difference(self.subject.values(self.probe), self.guide)
+            return best_setting(settings, lambda setting: rms(self._gap(on_input(setting), self.guide)))
+        on_probe, added = self._runner(method, self.probe), self._gap(self.subject.values(self.probe), self.noisy)
 
         def estimated_error(setting: float) -> float:
-            let_through = np.nanmean(np.multiply(added, difference(on_probe(setting), self.guide), dtype=float))
-            return rms(difference(self.noisy, on_input(setting))) ** 2 + 2 * float(let_through)
+            output = on_input(setting)
+            response = np.nanmean(np.multiply(added, self._gap(on_probe(setting), output), dtype=float))
+            let_through = float(response) / (rms(added) ** 2 or 1)
+            return rms(self._gap(self.noisy, output)) ** 2 + 2 * let_through * self.sigma**2
 
         return best_setting(settings, estimated_error)
+
+    def _gap(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return difference(first, second)[self.counted]
 
     def _runner(self, method: Method, data: Any) -> Callable[[float], np.ndarray]:
         prepared = method.prepare(loaded_copy(data))

@@ -9,9 +9,10 @@ from scipy import ndimage
 from skimage import metrics, restoration
 
 from denoise import compare
+from denoise.plot.subjects import Image
 from denoise.report import Knob, Method
 from denoise.report.image_methods import IMAGE_METHODS
-from denoise.report.tuning import best_setting
+from denoise.report.tuning import Tuner, best_setting
 
 RIVALS = [name for name, method in IMAGE_METHODS.items() if method.knob and not method.slow]
 
@@ -67,15 +68,25 @@ def test_epochs_and_evoked(recordings, tmp_path):
     assert not epochs.preload
 
 
-@pytest.mark.parametrize("blur", [0, 0.8])
-def test_tuning_without_a_reference_is_nearly_as_good(blur, photos, rng):
+def test_tuning_without_a_reference_is_nearly_as_good(photos, rng):
     clean = photos[1][..., 1] / 255
-    noise = ndimage.gaussian_filter(rng.normal(size=clean.shape), blur)
-    noisy = clean + 0.06 * noise / noise.std()
+    noisy = clean + 0.06 * rng.normal(size=clean.shape)
     blind, guided = (compare(noisy, ["tv", "nl-means", "gaussian"], reference=truth) for truth in (None, clean))
     for guess, best in zip(blind.rows, guided.rows, strict=True):
         assert guess.psnr is None
         assert decibels(clean, guess.output) > best.snr - 0.6, guess.name
+
+
+@pytest.mark.parametrize("name", ["tv", "nl-means", "gaussian"])
+def test_the_estimated_error_is_not_misled_by_correlated_noise(name, photos, rng):
+    clean = photos[1][..., 1] / 255
+    noise = ndimage.gaussian_filter(rng.normal(size=clean.shape), 0.8)
+    noisy, method = clean + 0.06 * noise / noise.std(), IMAGE_METHODS[name]
+    settings = [
+        Tuner(Image(noisy), clean, is_truth=known).tune(method, method.knob.settings(0.06)) for known in (False, True)
+    ]
+    estimated, measured = (decibels(clean, method.run(noisy, setting)) for setting in settings)
+    assert estimated > measured - 0.6
 
 
 def test_the_search_finds_any_minimum():

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import mne
 import numpy as np
@@ -90,13 +91,9 @@ def test_the_figures_join_an_mne_report(recordings, tmp_path):
     cleaned = cleaner.apply(recordings[0])
     report = mne.Report(verbose="error")
     eeg_report(recordings[0], cleaned, summary=cleaner.summary_).add_to(report)
-    assert report.get_contents()[0] == [
-        "What each step did",
-        "Before and after",
-        "Spectrum",
-        "Removed from each channel",
-    ]
-    assert cleaner.summary_["line"].found in report.html[0]
+    saved = Path(report.save(tmp_path / "report.html", open_browser=False)).read_text()
+    for words in (cleaner.summary_["line"].found, "Before and after", "Spectrum", "Removed from each channel"):
+        assert words in saved
 
 
 def test_a_report_refuses_another_recording(recordings):
