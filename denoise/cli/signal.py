@@ -49,7 +49,7 @@ def run(
     decimal
         A table's decimal mark. By default it is recognised.
     axis
-        An array's time axis. By default, the longer one.
+        The time axis. By default, an array's longer one, and 0 for a table.
     workers
         Number of threads. By default, one a core.
     """
@@ -107,9 +107,7 @@ def _job(
         raise ValueError(f"{source} is not CSV, TSV, TXT, NPY or Zarr. For a recording, use `denoise eeg`.")
     if not _is_table(target):
         raise ValueError(f"{source} is a table, so {target} must end in .csv, .tsv or .txt.")
-    if axis not in (None, 0):
-        raise ValueError(f"{source} is a table, whose time runs down the rows. Leave --axis out.")
-    return _denoise_table(source, target, progress, options, overwrite=overwrite, **table_options)
+    return _denoise_table(source, target, progress, options, axis=axis, overwrite=overwrite, **table_options)
 
 
 def _denoise_table(
@@ -120,24 +118,32 @@ def _denoise_table(
     *,
     columns: list[str] | None,
     decimal: str | None,
+    axis: int | None,
     overwrite: bool,
 ) -> str:
     import numpy as np
 
-    from denoise.io.tables import read_table, signal_columns, write_table
+    from denoise.arrays import check_axis
+    from denoise.io.tables import read_table, sample_columns, signal_columns, write_table
     from denoise.signal import denoise_signal
     from denoise.signal.api import FEWEST_SAMPLES
 
     table = read_table(source, decimal=decimal)
-    if (n_rows := len(table.columns[0].values)) < FEWEST_SAMPLES:
+    n_rows, n_columns = len(table.columns[0].values), len(table.columns)
+    if axis is None and not columns and n_columns > n_rows and not any(map(str.isalpha, "".join(table.layout.header))):
+        raise ValueError(
+            f"{source} has {n_rows} rows of {n_columns} unnamed columns. Pass --axis 1 if time runs along the rows, "
+            "or --axis 0 if it runs down the columns."
+        )
+    along_rows = check_axis(axis or 0, 2, "--axis") == 1
+    if n_rows < FEWEST_SAMPLES and not along_rows:
         raise ValueError(f"{source} has {n_rows} rows of data. At least {FEWEST_SAMPLES} are needed, one a sample.")
-    signals = signal_columns(table, columns)
-    noisy = np.array([table.numbers(column) for column in signals])
-    changed = dict(
-        zip((column.place for column in signals), denoise_signal(noisy, progress=progress, **options), strict=True)
-    )
+    signals = sample_columns(table) if along_rows and not columns else signal_columns(table, columns)
+    noisy, time_axis = np.array([table.numbers(column) for column in signals]), 0 if along_rows else 1
+    cleaned = denoise_signal(noisy, axis=time_axis, progress=progress, **options)
+    changed = {column.place: values for column, values in zip(signals, cleaned, strict=True)}
     write_table(table, changed, target, overwrite=overwrite)
-    found = _findings(noisy, -1, [column.name for column in signals], options)
+    found = _findings(noisy, time_axis, [] if along_rows else [column.name for column in signals], options)
     kept = [column.name for column in table.columns if column.place not in changed]
     return f"{found}; unchanged: {_listed(kept)}" if kept else found
 

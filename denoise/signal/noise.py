@@ -100,7 +100,9 @@ def _level_from_short_windows(values: np.ndarray) -> float:
         return 0.0
     variances = principal_axes(moments.covariance)[0]
     # From a handful of windows the rank rule can miss the signal, but the weaker half still bounds the noise.
-    return min(rank_and_noise(variances, moments.count - 1, length)[1], 1.5 * np.sqrt(variances[length // 2 :].mean()))
+    return min(
+        float(rank_and_noise(variances, moments.count - 1, length)[1]), 1.5 * np.sqrt(variances[length // 2 :].mean())
+    )
 
 
 def _ceiling(values: np.ndarray) -> float:

@@ -135,6 +135,16 @@ def test_a_clean_table_is_copied_and_says_so(denoised, capsys):
     assert "nothing was removed" in capsys.readouterr().out
 
 
+def test_a_table_with_a_channel_in_each_row_needs_its_axis(denoised, capsys, rng):
+    noisy = CLEAN + rng.normal(0, 0.5, (20, CLEAN.size))
+    text = pd.DataFrame(noisy).to_csv()
+    assert denoised(text) is None
+    assert "--axis 1" in capsys.readouterr().err
+    lines = denoised(text, "--axis", "1").splitlines()
+    assert lines[0] == text.splitlines()[0]
+    assert_allclose(np.loadtxt(lines[1:], delimiter=","), np.c_[np.arange(20), denoise_signal(noisy)], atol=1e-4)
+
+
 def test_columns_by_name_or_number_and_a_change_of_format(denoised):
     text = pd.DataFrame({"a": NOISY, "B": NOISY, "c": NOISY}).to_csv(index=False)
     lines = denoised(text, "--columns", "b", "3", target="out.tsv").splitlines()
@@ -160,7 +170,7 @@ def test_columns_by_name_or_number_and_a_change_of_format(denoised):
         ("time\n" + "\n".join(map(str, TIME)), [], "--columns"),
         (PLAIN, ["--columns", "volts"], "no column 'volts'. It has time, value"),
         (PLAIN, ["--window", "9"], "window=9"),
-        (PLAIN, ["--axis", "1"], "--axis"),
+        (PLAIN, ["--axis", "2"], "--axis=2"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
 )

@@ -163,6 +163,22 @@ def test_a_truncated_file_is_refused(suffix, share, tmp_path):
         read_recording(path)
 
 
+def test_slow_channels_keep_their_samples_however_they_are_read(tmp_path, rng):
+    rates = {"Cz": 200, "Oz": 100, "SpO2": 1, "Trigger": 10}
+    signals = [
+        edfio.EdfSignal(rng.integers(0, 99, 90 * rate) * 1.0, rate, label=name, physical_range=(-32768, 32767))
+        for name, rate in rates.items()
+    ]
+    edfio.Edf(signals, annotations=[edfio.EdfAnnotation(30, 30, "N2")]).write(tmp_path / "in.edf")
+    raw = read_recording(tmp_path / "in.edf").inst
+    whole = raw.get_data()
+    for row, signal in zip(whole, signals, strict=True):
+        assert_allclose(row[:: round(200 / signal.sampling_frequency)], signal.data, atol=1e-9)
+    assert_array_equal(whole[3], np.repeat(signals[3].data, 20))
+    assert_allclose(raw.get_data([1, 2], start=7777, stop=9001), whole[1:3, 7777:9001], atol=1e-9)
+    assert [(note["onset"], note["description"]) for note in raw.annotations] == [(30, "N2")]
+
+
 def test_an_edf_with_pauses_is_refused(tmp_path):
     written(make_raw(n_times=2500, meas_date=None), path := tmp_path / "in.edf")
     path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D"))

@@ -22,8 +22,8 @@ def encode(file: Mapping[str, object], signals: Sequence[Mapping[str, object]]) 
     return "".join(f"{value!s:{width}.{width}}" for value, width in cells).encode("latin-1")
 
 
-def inspect(path: Path) -> tuple[dict[str, str], list[str]]:
-    """Check for what MNE passes over. Return the units of channels that are not voltages, and notes for the user."""
+def inspect(path: Path) -> tuple[dict[str, str], list[int]]:
+    """Check for what MNE passes over. Return the units that are not voltages, and each channel's samples a record."""
     try:
         with path.open("rb") as stream:
 
@@ -47,8 +47,7 @@ def inspect(path: Path) -> tuple[dict[str, str], list[str]]:
         )
     labels = signals["label"]
     units = {name: unit for name, unit in zip(labels, signals["unit"], strict=True) if unit.lower() not in _VOLTAGES}
-    rates = {length for name, length in zip(labels, lengths, strict=True) if not name.endswith("DF Annotations")}
-    return units, ["channels with lower sampling rates are resampled to the highest"] * (len(rates) > 1)
+    return units, [length for name, length in zip(labels, lengths, strict=True) if not name.endswith("DF Annotations")]
 
 
 def _is_continuous(path: Path, is_bdf: bool) -> bool:

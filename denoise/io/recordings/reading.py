@@ -9,6 +9,7 @@ import mne
 
 from . import edf_header
 from .headsets import is_headset_export, read_headset
+from .mixed_rates import MixedRateRaw
 from .source import Source
 
 _TEXT = (".csv", ".tsv", ".txt")
@@ -42,14 +43,17 @@ def read_recording(path: Path, *, sfreq: float | None = None) -> Source:
     path = _main_file(path)
     if path.suffix.lower() in _TEXT:
         return read_headset(path, sfreq)
-    units, notes = edf_header.inspect(path) if path.suffix.lower() in (".edf", ".bdf") else ({}, [])
+    units, rates = edf_header.inspect(path) if path.suffix.lower() in (".edf", ".bdf") else ({}, [])
     inst = _open(path)
     if isinstance(inst, mne.io.BaseRaw):
         if sfreq is not None and sfreq != inst.info["sfreq"]:
             raise ValueError(f"--sfreq {sfreq:g} is for text files. {path} states its own {inst.info['sfreq']:g} Hz.")
         if ".fif" not in path.name.lower():
             _set_types(inst, units)
-    return Source(path, inst, units, notes)
+    if len(set(rates)) > 1:
+        note = f"slower channels are interpolated to {inst.info['sfreq']:g} Hz"
+        return Source(path, MixedRateRaw(inst, rates), units, [note])
+    return Source(path, inst, units)
 
 
 def _main_file(path: Path) -> Path:
@@ -59,7 +63,7 @@ def _main_file(path: Path) -> Path:
 
 def _open(path: Path) -> Any:
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*naming conventions")
+        warnings.filterwarnings("ignore", ".*naming conventions|Loading an EDF with mixed")
         warnings.filterwarnings("error", "Invalid tag with only")  # MNE would go on with the part that is left
         try:
             inst = _read_any_kind(path)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_PLAIN = re.compile(r"-?\d+\.?\d*")
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d*|\d{1,3}([.' \xa0\u202f]\d{3})+),\d+(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{group}' \xa0\u202f]\d{{3}})+([{mark}]\d*)?")
@@ -29,7 +30,9 @@ def parse(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number under either decimal mark."""
-    return any(value is not None and not math.isnan(value) for value in (parse(cell, "."), parse(cell, ",")))
+    return bool(_PLAIN.fullmatch(cell)) or any(
+        value is not None and not math.isnan(value) for value in (parse(cell, "."), parse(cell, ","))
+    )
 
 
 def is_missing(cell: str) -> bool:

@@ -32,6 +32,12 @@ def signal_columns(table: Table, wanted: Sequence[str] | None = None) -> list[Co
     return columns
 
 
+def sample_columns(table: Table) -> list[Column]:
+    """Return the columns of a table that has a channel in each row: all numeric ones but markers and a row count."""
+    numeric = (column for column in table.columns if column.is_numeric and not is_marker(column))
+    return [column for column in numeric if column.place or len(column.values) < 2 or any(np.diff(column.values) != 1)]
+
+
 def is_signal(column: Column) -> bool:
     return column.is_numeric and not (is_clock(column) or is_marker(column) or _never_turns(column) or _is_code(column))
 
