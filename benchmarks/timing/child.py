@@ -7,10 +7,10 @@ from pathlib import Path
 from benchmarks.measure import Cost, measure
 from benchmarks.timing.inputs import load
 
-_QUICK_SECONDS = 0.3
+_QUICK_SECONDS = 0.5
 
 
-def main(code: str, setup: str, small: str, large: str) -> None:
+def main(clock: str, code: str, setup: str, small: str, large: str) -> None:
     compiled, figures = compile(code, "<timed>", "exec"), {}
 
     def run(names: dict, repeat: int = 1) -> Cost:
@@ -22,9 +22,10 @@ def main(code: str, setup: str, small: str, large: str) -> None:
         names = {"x": data, "folder": path.parent}
         exec(setup, names)
         if size == "small":
-            figures["cold"] = run(names).seconds
+            figures["cold"] = getattr(run(names), clock)
         first = run(names)
-        figures[size] = min(first.seconds, run(names, 3).seconds) if first.seconds < _QUICK_SECONDS else first.seconds
+        best = run(names, 3) if first.seconds < _QUICK_SECONDS else first
+        figures[size] = min(getattr(first, clock), getattr(best, clock))
     print(json.dumps(figures | {"mb": first.peak_mb, "copies": first.peak_mb * 1e6 / copy_bytes}))
 
 
