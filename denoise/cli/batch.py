@@ -9,7 +9,7 @@ from typing import Any
 
 from denoise.cli.outputs import check_not_input, is_single, pair_up
 from denoise.cli.terminal import Progress, complain, describe, ignore_progress, progress_bar, say
-from denoise.io.safe import check_free
+from denoise.io.safe import check_free, check_writable
 
 # Reads the first path, writes the second through `whole_or_nothing`, and returns what there is to say about it.
 Job = Callable[[Path, Path, Progress], str]
@@ -84,6 +84,7 @@ def _plan(
 ) -> tuple[dict[Path, Path], int, int]:
     """Give the outputs to write, the number of inputs refused and the number already finished."""
     targets, others = pair_up(inputs, folder, accepts, rename)
+    check_writable(folder)
     if not targets:
         raise ValueError(f"{', '.join(map(str, inputs))} holds no file of a kind that this command reads.")
     if others:
@@ -150,6 +151,9 @@ def _connect(address: str) -> Any:
     except ImportError:
         raise ImportError("--scheduler needs Dask: pip install 'pca-denoise[dask]'") from None
     try:
-        return Client(address, timeout=CONNECT_SECONDS)
+        client = Client(address, timeout=CONNECT_SECONDS)
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
+    if not client.nthreads():
+        complain(f"{address} has no workers yet. Waiting for one: `dask worker {address}`.", kind="note")
+    return client

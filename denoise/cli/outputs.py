@@ -1,6 +1,7 @@
 """Finding the input files of a command, and giving each an output of its own."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -54,7 +55,9 @@ def _walk(folder: Path, accepts: Callable[[Path], bool], output: Path) -> Iterat
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
-        if not _is_folder(path, accepts):
+        if path.is_dir() and not os.access(path, os.R_OK | os.X_OK):
+            warnings.warn(f"{path} is passed over, because it may not be read.", stacklevel=1)
+        elif not _is_folder(path, accepts):
             yield path
         elif not path.is_symlink() and path.resolve() != output:
             yield from _walk(path, accepts, output)

@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,8 @@ Progress = Callable[[float], None]
 
 def say(text: str) -> None:
     """Print a result."""
-    print("\n".join(map(_printable, text.split("\n"))), flush=True)
+    text, encoding = "\n".join(map(_printable, text.split("\n"))), sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def complain(text: str, *, kind: str = "error") -> None:
@@ -60,4 +62,4 @@ def ignore_progress(_fraction: float) -> None:
 
 def _printable(text: str) -> str:
     """Spell out control characters, so that a file's name or contents cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return "".join(ascii(letter)[1:-1] if unicodedata.category(letter)[0] == "C" else letter for letter in text)

@@ -9,8 +9,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 
+def check_writable(folder: Path) -> None:
+    """Raise OSError unless `folder` takes new files, or can be made."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
+    if not nearest.is_dir():
+        raise NotADirectoryError(f"{nearest} is not a folder. Choose another output.")
+    if not os.access(nearest, os.W_OK):
+        raise PermissionError(f"{nearest} cannot be written to. Choose another output.")
+
+
 def check_free(path: Path, *, overwrite: bool) -> None:
-    """Raise FileExistsError if `path` is taken and may not be replaced."""
+    """Raise OSError if `path` cannot be written, or is taken and may not be replaced."""
+    check_writable(path.parent)
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path} already exists. Choose another name, or pass --overwrite.")
 

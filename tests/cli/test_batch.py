@@ -139,3 +139,15 @@ def test_ctrl_c_or_kill_leaves_everything_as_it_was(stop):
     assert run.returncode == 128 + stop
     assert sorted(path.name for path in Path().iterdir()) == ["a.png", "b.png"]
     assert found(".") == {"a.png": "a", "b.png": "b"}
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(monkeypatch):
+    make("a.txt", "b.txt", "locked/c.txt")
+    with pytest.raises(NotADirectoryError, match=r"b\.txt is not a folder"):
+        batch("a.txt", output="b.txt/deeper/c.txt")
+    monkeypatch.setattr("os.access", lambda path, _: Path(path).name != "locked")  # Root may write anywhere.
+    with pytest.raises(PermissionError, match="locked cannot be written"):
+        batch("a.txt", "b.txt", output="locked/new")
+    with pytest.warns(UserWarning, match="locked is passed over"):
+        assert batch(".") == 0
+    assert set(found()) == {"a.txt", "b.txt"}

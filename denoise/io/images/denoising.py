@@ -98,7 +98,7 @@ def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progres
     values = colours[..., 0] if n_channels == 1 else colours
     if picture.missing is not None:
         values = np.where(values == picture.missing, np.nan, values.astype(working_dtype(values.dtype)))
-    channel_axis = None if n_channels == 1 else "auto" if picture.colour == "RGB" and n_channels == 3 else -1
+    channel_axis: Any = None if n_channels == 1 else "auto" if picture.colour == "RGB" and n_channels == 3 else -1
     options = options | {"channel_axis": channel_axis}
     if options.get("n_components") is not None:
         found.append(f"kept {options['n_components']} components")

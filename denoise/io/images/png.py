@@ -22,6 +22,7 @@ _GREY, _PALETTE = 0, 3
 # Chunks with a capital last letter may depend on the pixels. These are known to describe the colours or the file.
 _STILL_TRUE = {b"iCCP", b"cICP", b"mDCV", b"cLLI", b"sRGB", b"gAMA", b"cHRM", b"tIME", b"sPLT", b"sCAL", b"pCAL"}
 _PRIVATE = {b"gAMA": "gamma", b"cHRM": "chromaticities"} | dict.fromkeys([b"tEXt", b"zTXt", b"iTXt"], "text chunks")
+_SHARED = {b"iCCP", b"eXIf", b"pHYs"}
 _XMP = b"XML:com.adobe.xmp\0"
 
 # imagecodecs logs a warning for every interlaced file, although it decodes them correctly.
@@ -110,6 +111,7 @@ def _background(found: dict[bytes, bytes], kind: int) -> list[Chunk]:
 
 def _tags(chunks: list[Chunk]) -> dict:
     """Have Pillow parse the metadata around one pixel: it sees chunks after the pixels only by decoding them."""
+    chunks = [chunk for chunk in chunks if chunk[0] in _SHARED or chunk[1].startswith((_XMP, b"Raw profile type exif"))]
     header, *rest = _encode(np.zeros((1, 1, 1), np.uint8), 1, None)
     with PngImageFile(BytesIO(_join([header, *chunks, *rest]))) as stub:
         if "Raw profile type exif" in stub.info:

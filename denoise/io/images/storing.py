@@ -40,15 +40,18 @@ def store(arrays: Sequence[Any], targets: Sequence[Any], progress: Progress, wor
 
 
 def _store_on_cluster(array: Any, target: Any, progress: Progress) -> None:
-    from distributed import as_completed, futures_of
+    from distributed import as_completed, default_client, futures_of
 
     # With one task for each stored chunk no two tasks write one file, and a task that is run again does no harm.
     writes = array.rechunk(target.shards or target.chunks).store(target, lock=False, compute=False).persist()
     futures = futures_of(writes)
-    for done, future in enumerate(as_completed(futures), start=1):
-        if future.status != "finished":
-            future.result()
-        progress(done / len(futures))
+    try:
+        for done, future in enumerate(as_completed(futures), start=1):
+            if future.status != "finished":
+                future.result()
+            progress(done / len(futures))
+    finally:
+        default_client().cancel(futures)  # After a failure, the workers must stop before the draft is removed.
 
 
 def _store_in_waves(array: Any, target: Any, progress: Progress, workers: int) -> None:
