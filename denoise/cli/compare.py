@@ -62,5 +62,7 @@ def run(
             **noisy.options,
         )
     say(str(result))
+    if all(row.error for row in result.rows):
+        raise ValueError(f"No method gave a result for {source}, so nothing was written. The table says why.")
     for path in outputs:
         say(f"{source} -> {result.save(path, crop=crop, overwrite=overwrite)}")

@@ -93,7 +93,7 @@ def components(
             if kind == "scalp" and scalp:
                 scalp.draw(cell, vector, cmap="RdBu_r", vlim=(-peak, peak))
             else:
-                show_plane(cell, np.atleast_3d(vector.reshape(shape)), (-peak, peak))
+                show_plane(cell, np.atleast_3d(vector.reshape(shape)), (-1.3 * peak, 1.3 * peak))  # never paper white
     return figure_of(ax)
 
 

@@ -41,7 +41,7 @@ def busiest_window(plane: np.ndarray, side: int, *, calmest: bool = False) -> Wi
         coarse = np.nan_to_num(blocks.mean(axis=(1, 3), dtype=float))
         edges = np.hypot(*np.gradient(coarse))
         if calmest:  # clipped shadows and highlights are flat, but hold no noise to look at
-            merit = -uniform_filter(edges + 0.1 * np.abs(coarse - np.median(coarse)), max(side // _BLOCK, 1))
+            merit = -uniform_filter(edges + 0.02 * np.abs(coarse - np.median(coarse)), max(side // _BLOCK, 1))
         else:
             merit = gaussian_filter(np.sqrt(edges), side / _BLOCK / 3, mode="constant")
         centre = [int(index) * _BLOCK + _BLOCK // 2 for index in np.unravel_index(merit.argmax(), merit.shape)]

@@ -47,7 +47,8 @@ class Image:
         plane = middle(self.values(data))
         if plane.shape[0] * plane.shape[1] > size:
             side = max(isqrt(size), size // min(plane.shape[:2]))
-            plane = plane[np.ix_(*(_spread(length, side, pieces) for length in plane.shape[:2]))]
+            centres = (np.arange(pieces) + 0.5) / pieces
+            plane = plane[np.ix_(*(_spread(length, side, centres) for length in plane.shape[:2]))]
         return squeezed(plane)
 
     def like(self, data: Any) -> "Image":
@@ -130,9 +131,9 @@ class Signal(Traces):
         shaped = (values.T if self.is_table else values).reshape(self.data.shape)
         return rewrap(to_dtype(shaped, np.asarray(self.data).dtype), self.data)
 
-    def excerpt(self, data: Any, size: int, pieces: int = 1) -> Any:
-        """Return `size` samples from the middle, in one piece: a join would look like a step."""
-        kept = _spread(self.length, size, 1)
+    def excerpt(self, data: Any, size: int, centre: float = 0.5) -> Any:
+        """Return `size` samples around `centre`, a share of the length."""
+        kept = _spread(self.length, size, [centre])
         return data.iloc[kept] if _is_pandas(data) else np.take(data, kept, axis=0 if self.is_table else -1)
 
     def like(self, data: Any) -> "Signal":
@@ -143,7 +144,7 @@ class Signal(Traces):
 
 
 class Recording(Traces):
-    """The good data channels of a Raw, Epochs or Evoked, in the units that MNE plots. Epochs lie end to end."""
+    """The channels of a Raw, Epochs or Evoked that are cleaned, in the units that MNE plots. Epochs lie end to end."""
 
     kind = "recording"
     sfreq: float
@@ -151,15 +152,16 @@ class Recording(Traces):
     def __init__(self, data: Any, only: str | None = None) -> None:
         import mne
 
+        from ..eeg.channels import pick_groups
+
         self.data, self.sfreq, self.only = data, data.info["sfreq"], only
         self.is_raw, self.is_epochs = isinstance(data, mne.io.BaseRaw), isinstance(data, mne.BaseEpochs)
         if self.is_epochs and not data.preload:
             self.data = loaded_copy(data)  # loading may drop epochs, which must not happen to the caller's
-        self.picks = mne.pick_types(data.info, meg=True, eeg=True, seeg=True, ecog=True, dbs=True, ref_meg=False)
+        cleaned = {name for group in pick_groups(data.info, None) for name in group.names}
+        self.picks = np.flatnonzero([name in cleaned for name in data.ch_names])
         if only:
             self.picks = self.picks[np.array(data.get_channel_types(self.picks)) == only]
-        if not len(self.picks):
-            raise ValueError("The recording has no good EEG or MEG channel. Set the channel types, or pass an array.")
         self.names = [data.ch_names[pick] for pick in self.picks]
         self.types = data.get_channel_types(self.picks)
         self.units = [{"mag": "fT", "grad": "fT/cm"}.get(kind, "µV") for kind in self.types]
@@ -192,13 +194,13 @@ class Recording(Traces):
             values = np.stack(np.hsplit(values, len(self.data)))
         return loaded_copy(self.data).apply_function(lambda _: values, picks=self.picks, channel_wise=False)
 
-    def excerpt(self, data: Any, size: int, pieces: int = 1) -> Any:
-        """Return about `size` samples from the middle, in one piece."""
+    def excerpt(self, data: Any, size: int, centre: float = 0.5) -> Any:
+        """Return about `size` samples around `centre`, a share of the length."""
         if not _is_mne(data):
             data = self.rebuild(self.values(data))
         if self.is_epochs:
-            return data[_spread(len(data), max(size // len(data.times), 1), 1)]
-        first, last = _spread(self.length, size, 1)[[0, -1]] / self.sfreq + self.start
+            return data[_spread(len(data), max(size // len(data.times), 1), [centre])]
+        first, last = _spread(self.length, size, [centre])[[0, -1]] / self.sfreq + self.start
         return loaded_copy(data.copy().crop(first, last)) if size < self.length else loaded_copy(data)
 
     def like(self, data: Any) -> "Recording":
@@ -284,6 +286,13 @@ def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.subtract(first, second, dtype=working_dtype(np.result_type(first, second)))
 
 
+def removed_part(noisy: np.ndarray, output: np.ndarray) -> np.ndarray:
+    """Return input minus output, or zeros if that is only the rounding of a method that changed nothing."""
+    removed = difference(noisy, output)
+    largest, scale = (np.fmax.reduce(np.abs(values), axis=None) for values in (removed, noisy))
+    return removed * 0 if largest < 1e-12 * float(scale) else removed
+
+
 def rms(values: np.ndarray) -> float:
     """Return the root mean square of the values that are not NaN."""
     known = np.count_nonzero(~np.isnan(values))
@@ -299,12 +308,12 @@ def peak_of(reference: np.ndarray) -> float:
     return float(white) - float(black) if black <= low and high <= white else (high - low) or abs(high)
 
 
-def _spread(length: int, size: int, pieces: int) -> np.ndarray:
-    """Return up to `size` indices, in `pieces` runs spread evenly over `length`."""
+def _spread(length: int, size: int, centres: Any) -> np.ndarray:
+    """Return up to `size` indices, in one run around each of `centres`, which are shares of `length`."""
     if length <= size:
         return np.arange(length)
-    run = size // pieces
-    starts = ((np.arange(pieces) + 0.5) * length / pieces - run / 2).astype(int)
+    run = size // len(centres)
+    starts = np.clip(np.multiply(centres, length) - run / 2, 0, length - run).astype(int)
     return (starts[:, None] + np.arange(run)).ravel()
 
 

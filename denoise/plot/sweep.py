@@ -20,9 +20,9 @@ from .subjects import (
     Recording,
     Subject,
     checked_reference,
-    difference,
     middle,
     peak_of,
+    removed_part,
     rms,
     subject_of,
 )
@@ -103,7 +103,7 @@ class Sweep:
     def score(self, rank: int) -> float:
         """Return the PSNR or, with no reference, the root mean square of what was removed."""
         if self.truth is None:
-            return rms(difference(self.noisy, self.output(rank)))
+            return rms(removed_part(self.noisy, self.output(rank)))
         return psnr(self.truth, self.output(rank), data_range=peak_of(self.truth))
 
     def caption(self, rank: int) -> str:
@@ -187,7 +187,7 @@ def draw_curve(sweep: Sweep, ax: Axes) -> Figure:
 
 def _draw_strip(sweep: Sweep, cells: dict[int, Axes]) -> None:
     for rank, ax in cells.items():
-        ax.set_title(f"k = {rank}: {sweep.caption(rank)}", fontsize=10)
+        ax.set_title(f"k = {rank}\n{sweep.caption(rank)}", fontsize=10)
         if isinstance(sweep.subject, Image):
             plane = middle(sweep.noisy if sweep.truth is None else sweep.truth)
             style.show_plane(ax, middle(sweep.output(rank))[busiest_window(plane, 128)], style.brightness_limits(plane))

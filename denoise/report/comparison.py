@@ -7,6 +7,7 @@ from math import isinf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from ..io.safe import whole_or_nothing
@@ -186,6 +187,8 @@ class Comparison:
         else:
             goal = "the least error against the reference, an advantage that its users do not have"
             scores = f"Higher is better. They come from the whole of each result; the peak is {self.data_range:g}."
+            if isinstance(self.subject, Image) and 4 * float(np.nanmax(self.reference)) < (self.data_range or 0):
+                scores += " The picture fills little of that, which flatters PSNR and SSIM; data_range sets another."
         notes = {
             "Scores": scores,
             "Removed": "The root mean square of input minus result. More is not better: it may include real detail.",

@@ -66,7 +66,7 @@ def explain(
     exhibits = [
         _exhibit(
             "Variance of each component",
-            "Noise adds about the same to each. Above the floor there is signal too; from twice that, mostly signal.",
+            "White noise adds the same to each, which is the floor. Correlated noise lies above it, with the signal.",
             partial(plot.scree, sweep.projector),
         ),
         _exhibit("The components", looks, partial(plot.components, leading, **look)),
@@ -108,7 +108,7 @@ def _rows(sweep: Sweep) -> tuple[str, str, dict[str, Any]]:
     """Return what one row is, how to read a component, and the options that draw it so."""
     subject, shape = sweep.subject, sweep.shape
     if isinstance(subject, Image):
-        looks = "Every patch is a weighted sum of these. Grey is zero; each is stretched to full contrast."
+        looks = "Every patch is a weighted sum of these. Grey is zero; each has its own scale."
         return f"a patch of {shape[0]}x{shape[1]} pixels", looks, {"kind": "patches", "shape": shape}
     if shape[1] > 1:
         looks = "Every window is a weighted sum of these waveforms."

@@ -39,7 +39,9 @@ def _channel_axis(plane: np.ndarray) -> int | None:
 
 
 def _top_k(image: np.ndarray, n_components: int) -> np.ndarray:
-    return denoise_image(image, n_components=n_components, patch_size=min(7, *Image(image).values(image).shape[1:3]))
+    _, height, width, channels = Image(image).values(image).shape
+    side = min(7, height, width)
+    return denoise_image(image, n_components=min(n_components, side * side * channels), patch_size=side)
 
 
 @_on_unit_range
@@ -106,7 +108,7 @@ IMAGE_METHODS = {
     "pca-fast": Method("PCA fast", partial(denoise_image, quality="fast"), ours=True),
     "pca-balanced": Method("PCA balanced", partial(denoise_image, quality="balanced"), ours=True),
     "pca-best": Method("PCA best", partial(denoise_image, quality="best"), ours=True),
-    "top-k": Method("Textbook top-k", _top_k, Knob("k", counts(48, 2))),
+    "top-k": Method("Textbook top-k", _top_k, Knob("k", counts(48, 1))),
     "nl-means": Method("Non-local means", _nl_means, _in_sigmas("sigma")),
     "wavelet": Method("Wavelets", _wavelet, _in_sigmas("sigma", 1.5)),
     "tv": Method("Total variation", _total_variation, _in_sigmas("weight")),

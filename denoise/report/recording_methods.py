@@ -7,12 +7,13 @@ import numpy as np
 from scipy.signal import welch
 
 from .. import eeg
+from ..eeg.channels import eog_names
 from ..plot.subjects import Recording
 from .methods import Knob, Method, doublings
 
 _FRONTAL = ("fpz", "fp1", "fp2", "afz", "af7", "af8", "af3", "af4", "fz", "f7", "f8")
 _MOST_SOURCES = 20
-_ASR_CUTOFF = Knob("ASR cutoff", [80, 40, 20, 10, 5])
+_ASR_CUTOFF = Knob("ASR cutoff", [40, 20, 10, 5])
 _ASR_PACKAGE = ("mne_denoise", "mne-denoise")
 
 
@@ -49,7 +50,7 @@ def _low_pass(notched: Recording, cutoff: float) -> Any:
 def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:
     """Fit ICA above 1 Hz, as MNE advises, and score its sources by how well they follow the eyes."""
     recording, steady = Recording(inst), inst.copy()
-    eyes = [inst.ch_names[pick] for pick in mne.pick_types(inst.info, eog=True)] or [_most_frontal(recording)]
+    eyes = eog_names(inst.info) or [_most_frontal(recording)]
     steady.filter(1, None, picks=list({*recording.names, *eyes}), method="iir")
     values = recording.values(steady)
     spread = np.linalg.eigvalsh(np.corrcoef(values[np.ptp(values, axis=1) > 0]))
@@ -96,7 +97,7 @@ RECORDING_METHODS = {
     "pca": Method("PCA adaptive", eeg.clean, ours=True),
     "top-k": Method("Textbook top-k", _top_k, Knob("variance kept", [0.999, 0.99, 0.98, 0.95, 0.9, 0.8])),
     "notch": Method("Notch and low-pass", _low_pass, Knob("cutoff in Hz", doublings(160, 20)), prepare=_notched),
-    "ica": Method("ICA", _without_eyes, Knob("eye sources removed", [0, 1, 2, 3, 4]), prepare=_fitted_ica),
+    "ica": Method("ICA", _without_eyes, Knob("eye sources removed", [1, 2, 3, 4]), prepare=_fitted_ica),
     "asr": Method("ASR", _asr, _ASR_CUTOFF, needs=_ASR_PACKAGE),
     "chain": Method("Notch, ICA and ASR", _asr, _ASR_CUTOFF, prepare=_before_asr, needs=_ASR_PACKAGE),
 }

@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..metrics import psnr, snr, ssim
-from ..plot.subjects import Subject, difference, rms
+from ..plot.subjects import Subject, removed_part, rms
 
 _SHIFTS = (1, 2, 3)
 
 
 def against_input(subject: Subject, noisy: np.ndarray, output: np.ndarray) -> dict[str, float]:
     """Return what can be said with no truth in hand: how much was removed, and how much structure is in that."""
-    removed = difference(noisy, output)
+    removed = removed_part(noisy, output)
     return {"removed": rms(removed), "structure": structure(removed, subject.axes)}
 
 

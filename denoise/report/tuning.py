@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..plot.subjects import Image, Recording, Subject, difference, loaded_copy, rms
+from ..plot.subjects import Image, Recording, Subject, Traces, difference, loaded_copy, rms
 from .methods import Method
 
 _PIXELS, _TILES, _SEAM = 208 * 208, 4, 5
@@ -31,11 +31,21 @@ def best_setting(settings: Sequence[float], loss: Callable[[float], float]) -> f
     return settings[best]
 
 
-def excerpt_of(subject: Subject, data: Any) -> Any:
-    """Return the part of `data` on which methods are tuned and warmed up."""
-    if isinstance(subject, Recording):
-        return subject.excerpt(data, round(_SECONDS * subject.sfreq))
-    return subject.excerpt(data, _PIXELS if subject.kind == "image" else _SAMPLES, _TILES)
+def excerpt_of(subject: Subject, data: Any, guide: Any = None) -> Any:
+    """Return the part of `data` on which methods are warmed up or, given the same `guide` each time, tuned."""
+    if isinstance(subject, Image):
+        return subject.excerpt(data, _PIXELS, _TILES)
+    size = round(_SECONDS * subject.sfreq) if isinstance(subject, Recording) else _SAMPLES
+    return subject.excerpt(data, size, 0.5 if guide is None else _typical_place(subject, guide, size))
+
+
+def _typical_place(subject: Traces, guide: Any, size: int) -> float:
+    """Find a span as noisy as the whole. One without blinks, say, would tune a rival to leave them all in."""
+    noisy, cleaner = subject.reader(subject.data), subject.reader(guide)
+    starts = np.linspace(0, max(subject.length - size, 0), min(2 * subject.length // size + 1, 24)).astype(int)
+    spans = [(start, min(start + size, subject.length)) for start in starts.tolist()]
+    powers = np.array([rms(noisy(*span) - cleaner(*span)) ** 2 for span in spans])
+    return float(np.mean(spans[np.abs(powers - powers.mean()).argmin()])) / subject.length
 
 
 def _away_from_seams(subject: Subject, shape: tuple[int, ...]) -> np.ndarray:
@@ -59,9 +69,9 @@ class Tuner:
     """
 
     def __init__(self, subject: Subject, guide: Any, *, is_truth: bool) -> None:
-        self.subject = subject.like(excerpt_of(subject, subject.data))
+        self.subject = subject.like(excerpt_of(subject, subject.data, guide))
         self.noisy = self.subject.values(self.subject.data)
-        self.guide = self.subject.values(excerpt_of(subject, guide))
+        self.guide = self.subject.values(excerpt_of(subject, guide, guide))
         self.counted = _away_from_seams(subject, self.noisy.shape)
         noise = difference(self.noisy, self.guide)
         self.sigma = rms(noise)

@@ -50,6 +50,13 @@ def test_time_is_the_longer_axis_of_an_array(waves, tmp_path):
     assert "2 channels, 3,000 samples" in (tmp_path / "page.html").read_text()
 
 
+def test_the_command_fails_if_every_method_does(recordings, tmp_path, capsys):
+    recordings[0].copy().crop(0, 0.5).save(tmp_path / "short_raw.fif", verbose="error")
+    assert run("compare", tmp_path / "short_raw.fif", "--methods", "pca", "-o", tmp_path / "page.html") == 1
+    assert "at least 2 s" in capsys.readouterr().out
+    assert not (tmp_path / "page.html").exists()
+
+
 def test_explain_marks_the_count_asked_for(files, tmp_path):
     page = tmp_path / "page.html"
     assert run("explain", files[0], "--reference", files[1], "--n-components", 13, "--patch-size", 4, "-o", page) == 0
@@ -68,6 +75,7 @@ def test_explain_marks_the_count_asked_for(files, tmp_path):
         ("compare noisy.png --methods nlm -o report.html", "nl-means"),
         ("compare noisy.png --crop 0 0 500 500 -o report.html", "not inside"),
         ("compare noisy.png --columns a -o report.html", "not a table"),
+        ("compare noisy.png --sfreq 100 -o report.html", "does not apply"),
         ("explain noisy.png --window 9 -o report.html", "does not apply"),
         ("explain noisy.png --n-components 999 -o report.html", "exceeds"),
     ],

@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage import metrics, restoration
 
 from denoise import compare
-from denoise.plot.subjects import Image
+from denoise.plot.subjects import Image, Signal
 from denoise.report import Knob, Method
 from denoise.report.image_methods import IMAGE_METHODS
 from denoise.report.tuning import Tuner, best_setting
@@ -87,6 +87,13 @@ def test_the_estimated_error_is_not_misled_by_correlated_noise(name, photos, rng
     ]
     estimated, measured = (decibels(clean, method.run(noisy, setting)) for setting in settings)
     assert estimated > measured - 0.6
+
+
+def test_a_long_signal_is_tuned_where_its_noise_is_typical(rng):
+    clean = np.sin(np.arange(200_000) / 30)
+    quiet = np.abs(np.arange(200_000) - 100_000) < 20_000
+    noisy = clean + np.where(quiet, 0, rng.normal(size=clean.shape))
+    assert Tuner(Signal(noisy), clean, is_truth=True).sigma == pytest.approx(np.std(noisy - clean), rel=0.15)
 
 
 def test_the_search_finds_any_minimum():

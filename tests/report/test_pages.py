@@ -1,8 +1,10 @@
 """The pages, driven in a real browser."""
 
+import base64
 import shutil
 from contextlib import contextmanager
 
+import imageio.v3 as iio
 import mne
 import numpy as np
 import pandas as pd
@@ -65,12 +67,8 @@ def pictures(photos):
 
 def pixels(canvas):
     """Return what a canvas shows, as (height, width, 3)."""
-    script = """canvas => {
-        const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-        return [width, new TextDecoder("utf-16").decode(Uint16Array.from(data, (byte) => byte + 256))];
-    }"""
-    width, text = canvas.evaluate(script)
-    return np.frombuffer(text.encode("utf-16-le"), np.uint8)[::2].reshape(-1, width, 4)[..., :3]
+    encoded = canvas.evaluate("canvas => canvas.toDataURL()").partition(",")[2]
+    return iio.imread(base64.b64decode(encoded))[..., :3]
 
 
 def sampled(canvas, shape):

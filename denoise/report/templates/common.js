@@ -55,8 +55,10 @@ function write(pen, text, x, y, align = "left", colour = SOFT) {
 
 function shortened(pen, text, width) {
   const letters = [...text];
-  while (letters.length > 2 && pen.measureText(letters.join("")).width > width) letters.splice(-2, 2, "…");
-  return letters.join("");
+  // Names tend to differ at their ends, so the middle goes.
+  for (let kept = Math.min(letters.length >> 1, 40); kept && pen.measureText(text).width > width; kept--)
+    text = `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
+  return text;
 }
 
 // The largest of 1, 2 or 5 times a power of ten that is at most `value`.

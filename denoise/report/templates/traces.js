@@ -71,8 +71,8 @@ function drawBand(pen, { low, high }, toX, toY, colour) {
 }
 
 function plotBox(width, height) {
-  const names = methods[methodMenu.value] ? 64 : 120;
-  return { left: Math.min(names, 0.26 * width), right: width - (width < 600 ? 56 : 72), top: 4, bottom: height - 38 };
+  const names = clamp(14 + 7.2 * Math.max(...lanes().map((lane) => lane.label.length)), 44, 150);
+  return { left: Math.min(names, 0.26 * width), right: width - 52, top: 4, bottom: height - 38 };
 }
 
 function drawPanel(canvas, shown, tracesOf) {
@@ -102,7 +102,9 @@ function drawPanel(canvas, shown, tracesOf) {
     pen.restore();
     if (row && lane.size === shown[row - 1].size) return;
     const bar = roundDown(Math.min(0.9 * laneHeight, 70) / scale);
-    write(pen, `${short(bar)} ${channels[lane.channel].unit}`, box.right + 11, centre, "left", INK);
+    const { unit } = channels[lane.channel];
+    write(pen, bar < 1e-3 || bar > 1e4 ? bar.toExponential(0) : short(bar), box.right + 11, centre - (unit ? 7 : 0), "left", INK);
+    write(pen, unit, box.right + 11, centre + 7, "left", INK);
     pen.fillRect(box.right + 5, centre - (bar * scale) / 2, 2, bar * scale);
   });
 }
@@ -115,7 +117,7 @@ function drawNavigator(shown) {
     pen.fillRect(toX(start), top, Math.max(1, toX(stop) - toX(start)), size);
   };
   fill(0, length, 0, height, "#f4f6f9");
-  for (const span of method.spans) fill(...span, 0, height, SPAN);
+  for (const span of method.spans) fill(...span, 0, height, "#ffe9a8");
   const activity = { low: method.activity.map(() => 0), high: method.activity };
   drawBand(pen, activity, (bin) => toX(Math.min((bin + 0.5) * record.bin, length)), (value) => height * (1 - 0.85 * value), "#e0a080");
   if (stretches.length > 1) for (const stretch of stretches) fill(stretch[0] - length / 500, stretch[1] + length / 500, 0, 5, INK);
@@ -137,7 +139,7 @@ function draw() {
   view.count = clamp(view.count, Math.min(16, length - 1), length - 1);
   view.start = clamp(view.start, 0, length - 1 - view.count);
   const shown = lanes(), mode = chosenMode(), box = plotBox(byId("upper").clientWidth, 0);
-  const count = Math.round((box.right - box.left) * devicePixelRatio);
+  const count = Math.max(1, Math.round((box.right - box.left) * devicePixelRatio));
   for (const lane of shown) lane.input = columns(record.input, "result", lane.channel, count);
   // Channels of one unit share a scale. Those with no unit may not be comparable, so each has its own.
   for (const lane of shown) {
@@ -230,9 +232,9 @@ methodMenu.value = channels.length > 2 || methods.length === 1 ? record.featured
 channels.forEach((channel, index) => channelMenu.add(new Option(channel.name, index)));
 channelMenu.value = record.firstChannel;
 if (stretches.length > 1) {
-  const menu = byId("excerpt");
+  const menu = byId("excerpt"), rounded = (sample) => Number(time(sample).toFixed(1));
   stretches.forEach(([start, stop], index) =>
-    menu.add(new Option(`${short(time(start), 6)} to ${short(time(stop), 6)}`, index, false, start === view.start)));
+    menu.add(new Option(`${rounded(start)} to ${rounded(stop)} ${record.timeLabel === "Sample" ? "" : "s"}`, index, false, start === view.start)));
   menu.onchange = () => show({ start: stretches[menu.value][0], count: stretches[menu.value][1] - stretches[menu.value][0] - 1 });
 }
 byId("taller").onclick = () => show({ gain: view.gain * 1.5 });
