@@ -91,3 +91,11 @@ def test_waves_are_bounded_and_fill_chunks_that_they_cut_through(stack, tmp_path
     assert max(sizes) <= 4 * 2 * 13 * 21
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
+
+
+@pytest.mark.parametrize("options", [{"rowsperstrip": 7}, {"tile": (16, 16)}])
+def test_threads_read_one_compressed_tiff(options, stack, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", stack, compression="zlib", **options)
+    pixels = read_image(tmp_path / "in.tif").pictures[0].pixels
+    assert pixels.npartitions > 4
+    assert_array_equal(pixels.compute(num_workers=8), stack)
