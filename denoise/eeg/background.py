@@ -68,9 +68,13 @@ class Background:
         self.slow, calm = self._trimmed(spectra, SLOW, 0.5)
         self.fast, relaxed = self._trimmed(spectra, (min(FAST[0], self.sfreq / 4), np.inf), 0.25)
         self.metrics = []
+        self.rhythms: dict[tuple[float, float], np.ndarray] = {}  # each channel's usual level in a band
         for low, high in self.bands:
             quiet = calm if high <= 16 else relaxed
-            covariance, share = _covariance([spectrum.coarse_band(low, high)[0] for spectrum in spectra], quiet)
+            signals = [spectrum.coarse_band(low, high)[0] for spectrum in spectra]
+            covariance, share = _covariance(signals, quiet)
+            if low >= 2 and high <= 16:
+                self.rhythms[low, high] = 1.48 * np.median(np.abs(np.hstack(signals)[:, ::2]), axis=1) + 1e-15
             # A narrow band has few independent samples, so it leans on the wide band around it.
             wide = (self.slow if high <= 16 else self.fast).covariance
             n_rows = 2 * (min(high, self.sfreq / 2) - low) * share * self.seconds

@@ -9,8 +9,8 @@ from scipy import ndimage, signal
 from ..pca.basis import principal_axes
 from ..pca.rules import noise_edge, wiener_gains
 from .background import SLOW, Background
-from .bands import DRIFT, Spectrum, around, mix, plateau, runs
-from .head import comes_from_both_eyes, is_near_eyes
+from .bands import DRIFT, Spectrum, around, mix, plateau, runs, without_baseline
+from .head import balance_of_eyes, is_near_eyes
 from .sensors import Mark, Sensors
 
 _HALF_EPOCH = 0.5  # s
@@ -62,7 +62,7 @@ class Blinks:
             stretch = stretches[peak.stretch]
             times = np.clip(np.arange(-half - slack, half + slack + 1) + peak.sample, 0, stretch.shape[1] - 1)
             shift = np.argmax(self._smoothed(weights @ stretch[:, times])[half : half + 2 * slack + 1])
-            epochs.append(_without_baseline(stretch[:, times[shift : shift + 2 * half + 1]], half // 2))
+            epochs.append(without_baseline(stretch[:, times[shift : shift + 2 * half + 1]], half // 2))
         return np.array(epochs)
 
     def _smoothed(self, course: np.ndarray) -> np.ndarray:
@@ -96,9 +96,10 @@ class Blinks:
             return bool(eog_agrees) or (like_lids and np.median(np.abs(field)) < 0.3 * np.abs(field).max())
         # The cornea is positive, so a blink is too, unless the amplifier inverts. Frontal sharp waves are negative.
         upright = self.sensors.is_meg or field[np.argmax(np.abs(field - np.median(field)))] > np.median(field)
+        balance = balance_of_eyes(field, self.sensors)
         if upright or self.sensors.count <= 4:
-            return near_eyes and fall > 0.8 * rise
-        return near_eyes and fall > 1.15 * rise and comes_from_both_eyes(field, self.sensors)
+            return near_eyes and fall > 0.8 * rise and (balance is None or balance > 0.4)
+        return near_eyes and fall > 1.15 * rise and (balance or 0) > 0.65
 
     def _learn(self, epochs: np.ndarray) -> None:
         """Take the mean blink's field, and the ways in which single blinks depart from it."""
@@ -118,7 +119,11 @@ class Blinks:
         chance = noise_edge(count, self.sensors.rank) / count
         extra = min(np.count_nonzero(variances > chance), 2, self.sensors.rank // 6)
         self.gains = wiener_gains(variances[:extra] - chance, chance)
-        self.maps = self.sensors.confine(np.column_stack([field, slow.colour @ axes[:extra].T]))
+        lesser = slow.colour @ axes[:extra].T
+        # Far from the eyes, these are mostly brain activity that has not averaged out.
+        doubt = 9 * slow.levels[:, None] ** 2 / (count * variances[:extra])
+        lesser *= wiener_gains(lesser**2, doubt)
+        self.maps = self.sensors.confine(np.column_stack([field, lesser]))
 
     def remove(self, data: np.ndarray) -> list[Mark]:
         return [*self._remove_pulses(data), *self._remove_swings(data)] if self.count else []
@@ -172,14 +177,16 @@ class Blinks:
                 start = max(peak - round(2.3 * max(rise, self.rise)) - edge, 0)
                 stop = min(peak + round(2.6 * max(fall, self.fall)) + edge, length)
                 field = _field_of(course[start:stop], data[:, start:stop])
-                spiky = sharp[near.start : stop].max() > max(0.3 * np.ptp(course[start:stop]), 9 * usual_sharp)
-                blinking[start:stop] |= not spiky and self.background.slow.accounts_for(self.maps, field, 0.55)
+                spiky = sharp[near.start : stop].max() > max(0.13 * np.ptp(course[start:stop]), 7 * usual_sharp)
+                # With a spike in it, a pulse must have the very field of the mean blink.
+                maps, share = (self.maps[:, :1], 0.7) if spiky else (self.maps, 0.55)
+                blinking[start:stop] |= self.background.slow.accounts_for(maps, field, share)
         return runs(blinking)
 
     def _pulse(self, courses: np.ndarray, has_start: bool, has_end: bool) -> np.ndarray:
         """Lift one blink off its baseline. The lesser maps follow the first one's time course."""
         edge, length = self.sensors.samples(_EDGE), courses.shape[1]
-        pulse = _without_baseline(courses, edge, has_start, has_end)
+        pulse = without_baseline(courses, edge, has_start, has_end)
         pulse *= plateau(length, edge * has_start, length - edge * has_end, edge)
         pulse[1:] = np.outer(self.gains * (pulse[1:] @ pulse[0]) / (pulse[0] @ pulse[0] + 1e-30), pulse[0])
         return pulse
@@ -233,14 +240,6 @@ def _field_of(course: np.ndarray, data: np.ndarray) -> np.ndarray:
     """Return how far each channel moves with a time course, from its lowest to its highest."""
     wave = course - course.mean()
     return data @ wave * (np.ptp(wave) / (wave @ wave))
-
-
-def _without_baseline(values: np.ndarray, edge: int, has_start: bool = True, has_end: bool = True) -> np.ndarray:
-    """Subtract the line through each row's means over its first and last `edge` samples, where those are at rest."""
-    first, last = values[:, :edge].mean(axis=1), values[:, -edge:].mean(axis=1)
-    if not (has_start or has_end):
-        has_start, has_end = first[0] <= last[0], first[0] > last[0]
-    return values - np.linspace(first if has_start else last, last if has_end else first, values.shape[1], axis=1)
 
 
 def _half_widths(wave: np.ndarray, peak: int) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from .background import Background
 from .bands import Spectrum, runs, smooth
@@ -33,12 +34,10 @@ class Bursts:
 def find_unusual(data: np.ndarray, background: Background) -> list[Mark]:
     """Mark what is still large between 2 and 16 Hz once the recognised artifacts are gone."""
     spectrum, marks = Spectrum(data, background.sfreq), []
-    for (low, high), metric in zip(background.bands, background.metrics, strict=True):
-        if low >= 2 and high <= 16:
-            band, step = spectrum.coarse_band(low, high)
-            loudness = smooth((band / metric.levels[:, None]) ** 2, 0.25 * background.sfreq / step).max(axis=0)
-            loud = smooth((loudness > _UNUSUAL) * 1.0, 0.5 * background.sfreq / step) > 1e-6
-            marks += [
-                Mark(UNUSUAL, int(start * step), min(int(stop * step), data.shape[1])) for start, stop in runs(loud)
-            ]
+    for edges, levels in background.rhythms.items():
+        band, step = spectrum.coarse_band(*edges)
+        rate = background.sfreq / step
+        loud = smooth((band / levels[:, None]) ** 2, 0.25 * rate).max(axis=0) > _UNUSUAL
+        spans = runs(ndimage.maximum_filter1d(loud, int(0.5 * rate) + 1))
+        marks += [Mark(UNUSUAL, int(start * step), min(int(stop * step), data.shape[1])) for start, stop in spans]
     return marks

@@ -139,7 +139,8 @@ class Cleaner:
         """Return a cleaned copy of a recording with the fitted channels, in any order.
 
         With ``preload=False`` the result is a Raw that is cleaned piece by piece as it is read, so that ``save`` writes
-        a recording of any length in bounded memory. `summary_` then covers what has been read so far.
+        a recording of any length in bounded memory. `summary_` then covers what has been read so far, and a `progress`
+        callable is called as reading goes on.
         """
         self._require_fit()
         recording = Recording(inst.copy() if not preload and isinstance(inst, mne.io.BaseRaw) else inst)
@@ -156,9 +157,15 @@ class Cleaner:
             return piece, data[:, core]
 
         def clean_pieces(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, np.ndarray]]:
-            return run_tasks(clean_piece, pieces, workers=workers, progress=self.progress if preload else False)
+            if preload:
+                yield from run_tasks(clean_piece, pieces, workers=workers, progress=self.progress)
+                return
+            yield from run_tasks(clean_piece, pieces, workers=workers)
+            if callable(self.progress):
+                self.progress(len(tallies) / total)
 
         pieces = recording.pieces(recording.stretches, len(rows))
+        total = len(pieces)
         if not preload:
             return CleanedRaw(recording, rows, pieces, clean_pieces, min(workers, 4))
         result = recording.rebuild(rows, clean_pieces(pieces))

@@ -35,11 +35,18 @@ def is_near_eyes(field: np.ndarray, sensors: Sensors) -> bool | None:
     return bool(height[distance > max(_BEHIND, nearest + 0.25)].max(initial=0) < 0.6 * peak)
 
 
-def comes_from_both_eyes(field: np.ndarray, sensors: Sensors) -> bool:
+def balance_of_eyes(field: np.ndarray, sensors: Sensors) -> float | None:
+    """Return the field at the weaker eye as a share of that at the other; None without EEG electrodes at both."""
     directions, distance = _layout(sensors)
-    height = np.abs(_from_the_back(field, distance))
-    left, right = (height[(distance < _NEAR) & (side * directions[:, 0] > 0.1)].max(initial=0) for side in (-1, 1))
-    return bool(min(left, right) > 0.65 * max(left, right))
+    sides = [(distance < _NEAR) & (side * directions[:, 0] > 0.1) for side in (-1, 1)]
+    if (
+        sensors.is_meg
+        or not all(side.any() for side in sides)
+        or np.ptp([distance[side].min() for side in sides]) > 0.1
+    ):
+        return None
+    weaker, stronger = sorted(np.abs(_from_the_back(field, distance))[side].max() for side in sides)
+    return float(weaker / (stronger + 1e-30))
 
 
 def temple_contrast(sensors: Sensors) -> np.ndarray | None:

@@ -85,12 +85,14 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     """Return the harmonics that stand out in the channels' spectra, each with its highest ratio to the flanks."""
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
-    taper, power, count = np.hanning(length).astype(np.float32), np.zeros((sensors.count, size // 2 + 1)), 0
-    for stretch in stretches:
-        if stretch.shape[1] >= length:
-            frames = WindowExtractor(length, stride=length * 2 // 3).extract(stretch).reshape(-1, len(stretch), length)
-            spectra = fft.rfft((frames - frames.mean(axis=2, keepdims=True)) * taper, size)
-            power, count = power + np.sum(spectra.real**2 + spectra.imag**2, axis=0), count + len(frames)
+    windows, taper = WindowExtractor(length, stride=length * 2 // 3), np.hanning(length).astype(np.float32)
+    frames = np.vstack([windows.extract(x) for x in stretches if x.shape[1] >= length]).reshape(
+        -1, sensors.count, length
+    )
+    powers = np.abs(fft.rfft((frames - frames.mean(axis=2, keepdims=True)) * taper, size)) ** 2
+    # A few frames of muscle would otherwise make the mean, and their random peaks would pass for hum.
+    floors = np.exp(np.log(powers[..., size // 8 :: 3] + 1e-30).mean(axis=2, keepdims=True))
+    power, count = np.sum(powers / np.maximum(floors / np.median(floors, axis=0), 1), axis=0, dtype=float), len(frames)
     frequencies, lobe = fft.rfftfreq(size, 1 / sensors.sfreq), 2 * sensors.sfreq / length
     chance = max(2, 1 + 5 / np.sqrt(count) + 12 / count)
 

@@ -19,7 +19,9 @@ def rebuild_trials(trials: np.ndarray, conditions: np.ndarray) -> np.ndarray | N
 
     Trials of a single condition are also drawn towards their mean, in the directions where they differ only by noise.
     """
-    count = len(trials)
+    count, variation = len(trials), trials.var(axis=0).sum(axis=0)
+    if np.quantile(variation, 0.15) <= 0.01 * variation.mean() + 1e-20:
+        return trials  # ongoing activity would show at all times, so there is none
     spectra = fft.dct(trials, norm="ortho")
     # Measured on the trials as they are, the noise is the same under any change of signs, so this test is exact.
     axes, noise = _noise_model(spectra)
@@ -140,8 +142,10 @@ def _noise_scores(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
     waves, length = fft.idct(residuals, norm="ortho"), residuals.shape[2]
     mirrored = np.concatenate([waves, waves[..., ::-1]], axis=2)
     in_time = fft.idct(filters.reshape(*residuals.shape[1:], -1), axis=1, norm="ortho").reshape(filters.shape)
-    shifts = (np.linspace(0.15, 0.85, 12) * length).astype(int)
-    return np.vstack([mirrored[..., shift : shift + length].reshape(len(waves), -1) @ in_time for shift in shifts])
+    shifts = (np.linspace(0.15, 0.85, 20) * length).astype(int)
+    scores = np.array([mirrored[..., shift : shift + length].reshape(len(waves), -1) @ in_time for shift in shifts])
+    # At some shifts one wave lands on another. Those score highest, and are left out.
+    return np.vstack(list(scores[np.argsort(np.sum(scores**2, axis=(1, 2)))[: len(shifts) // 2]]))
 
 
 def _towards_mean(scores: np.ndarray, null: np.ndarray) -> np.ndarray:

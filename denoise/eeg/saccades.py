@@ -6,12 +6,14 @@ from itertools import pairwise
 import numpy as np
 from scipy import signal
 
+from ..pca.rules import wiener_gains
 from .background import Background
-from .bands import mix, runs, smooth
+from .bands import Spectrum, around, mix, plateau, smooth, without_baseline
 from .head import is_sideways, temple_contrast
 from .sensors import Mark, Sensors
 
 _STEP = 5.0  # standard deviations
+_GLANCE = 2.5  # s within which a step back ends a glance
 _SIDE, _GAP = 0.08, 0.03  # s: a step is the change between means over _SIDE that lie _GAP before and after it
 
 
@@ -28,9 +30,13 @@ class Saccades:
         signs = np.array([sign for _, sign in found])
         if min(np.sum(signs > 0), np.sum(signs < 0)) < 3:
             return
-        field, later = np.median([sign * fields for fields, sign in found], axis=0)
+        signed = np.array([sign * fields for fields, sign in found])
+        field, later = np.median(signed, axis=0)
         holds = 0.4 < (later @ contrast) / (field @ contrast) < 1.3  # a wave would have swung back, or gone on rising
         if holds and is_sideways(field, sensors):
+            # Far from the eyes, the measured field is mostly brain activity that has not averaged out.
+            doubt = 9 * signed[:, 0].var(axis=0) / len(found)
+            field *= wiener_gains(np.maximum(field**2 - doubt, 0), doubt)
             self.count, self.maps = len(found), sensors.confine(field[:, None])
             self._aim(background.slow.unmixing(self.maps)[0][0], stretches)
 
@@ -61,10 +67,27 @@ class Saccades:
     def remove(self, data: np.ndarray) -> list[Mark]:
         if not self.count:
             return []
-        moving, reach = np.zeros(data.shape[1], bool), self.sensors.samples(0.3)
-        for time, _ in self._steps(data):
-            if np.corrcoef(self.maps[:, 0], self._fields(data, time)[0])[0, 1] ** 2 > 0.5:
-                moving[max(time - reach, 0) : time + reach] = True
-        # The eyes are never still, so the background along this field is itself mostly eye movement: hence the margin.
-        spans = [self.background.subtract(data, self.maps, *span, 0, 16, margin=0.4) for span in runs(moving)]
-        return [Mark("eye movement", *span) for span in spans]
+        steps = [
+            (time, sign)
+            for time, sign in self._steps(data)
+            if np.corrcoef(self.maps[:, 0], self._fields(data, time)[0])[0, 1] ** 2 > 0.5
+        ]
+        marks = []
+        while steps:
+            time, sign = steps.pop(0)
+            if steps and steps[0][1] != sign and steps[0][0] - time < self.sensors.samples(_GLANCE):
+                span = self._remove_glance(data, time, steps.pop(0)[0])
+            else:
+                # The eyes are never still, so the background along this field is mostly eye movement: a low margin.
+                near = around(time, time, self.sensors.samples(0.3), data.shape[1])
+                span = self.background.subtract(data, self.maps, near.start, near.stop, 0, 16, margin=0.4)
+            marks.append(Mark("eye movement", *span))
+        return marks
+
+    def _remove_glance(self, data: np.ndarray, away: int, back: int) -> tuple[int, int]:
+        """Subtract the whole time spent looking away, measured from the level before and after."""
+        edge = self.sensors.samples(_SIDE)
+        span = around(away, back, self.sensors.samples(_GAP) + edge, data.shape[1])
+        gaze = without_baseline(Spectrum(self.weights[None] @ data[:, span], self.sensors.sfreq).band(0, 16), edge)
+        data[:, span] -= self.maps @ (gaze * plateau(gaze.shape[1], edge, gaze.shape[1] - edge, edge))
+        return span.start, span.stop

@@ -12,6 +12,7 @@ from .bands import mix, smooth, without_drift
 from .sensors import Mark, Sensors
 
 _FLAT = 1.45  # largest ratio of the noise levels in two bands that still counts as white
+_LOWEST_TOP = 25  # Hz. Below it, the brain has a flat spectrum often enough.
 _NOTICEABLE = 0.01  # share of the power below 45 Hz
 _INDEPENDENT = 1.6  # real samples that one complex coefficient is worth, given the frames' overlap
 
@@ -36,6 +37,9 @@ class SensorNoise:
         n_frames = sum(stretch.shape[1] for stretch in stretches) / self.hop
         top = min(sensors.lowpass, sensors.sfreq / 2)
         lower, middle, upper = (round(share * min(top, 140) / spacing) for share in (0.5, 0.7, 0.9))
+        if top < _LOWEST_TOP:
+            self.found = f"not checked: needs frequencies up to {_LOWEST_TOP} Hz"
+            return
         if (needed := 2 * sensors.rank + 30) > (n_rows := _INDEPENDENT * n_frames * (upper - middle)):
             seconds = needed / (_INDEPENDENT * max(upper - middle, 1)) * self.hop / sensors.sfreq
             self.found = f"not checked: needs {seconds:.1f} s of data"

@@ -1,0 +1,54 @@
+"""Brain activity stays, however large or rare."""
+
+import mne
+import numpy as np
+import pytest
+
+from benchmarks import eeg_simulation as sim
+from denoise import eeg
+
+
+def kept(subject, events, added=0.0, info=None):
+    with_events, without = (eeg.clean(subject.raw(added + x, info)).get_data() for x in (events, 0))
+    return sim.share_kept(events, with_events, without)
+
+
+def test_clean_eeg_comes_back_bit_for_bit_and_the_summary_says_so(subject):
+    cleaner = eeg.Cleaner().fit(raw := subject.raw())
+    assert np.array_equal(cleaner.apply(raw).get_data(), subject.truth)
+    assert str(cleaner.summary_).count("nothing removed") == 4
+    assert all(step.power_removed == step.samples_changed == 0 for step in cleaner.summary_.steps.values())
+
+
+@pytest.mark.parametrize("kind", sim.BRAIN_EVENTS)
+@pytest.mark.parametrize("named", [True, False])
+def test_brain_events_stay(subject, kind, named):
+    info = None if named else mne.create_info(32, 200, "eeg")
+    assert kept(subject, 10 * subject.make(sim.brain_events, kind=kind), info=info) > 0.97
+
+
+@pytest.mark.parametrize("kind", sim.BRAIN_EVENTS)
+def test_brain_events_stay_while_hum_blinks_and_noise_go(subject, kind):
+    added = subject.make(sim.hum, sim.blinks, sim.sensor_noise, seed=5)
+    assert kept(subject, 6 * subject.make(sim.brain_events, kind=kind), added) > 0.9
+
+
+def test_a_spike_and_its_slow_wave_from_different_places_are_not_movement(subject):
+    spikes = subject.make(sim.brain_events, kind="spike")
+    waves = np.roll(subject.make(sim.brain_events, kind="K-complex"), 30, axis=1)
+    assert kept(subject, 10 * (spikes + waves)) > 0.97
+
+
+def test_what_is_large_but_unrecognised_is_listed(subject):
+    events = 15 * subject.make(sim.brain_events, kind="spindle")
+    cleaner = eeg.Cleaner().fit(raw := subject.raw(events))
+    assert np.array_equal(cleaner.apply(raw).get_data(), raw.get_data())
+    peak = np.abs(events).max(axis=0).argmax() / 200
+    assert any(span.start < peak < span.stop for span in cleaner.summary_.unusual)
+    assert "unusual" in str(cleaner.summary_)
+
+
+def test_depth_electrodes_only_lose_hum(subject):
+    pops = subject.make(sim.pops)
+    raw = subject.raw(pops + subject.make(sim.hum), mne.create_info(32, 200, "seeg"))
+    assert sim.share_kept(pops, eeg.clean(raw, picks="seeg").get_data(), subject.truth) > 0.99
