@@ -107,9 +107,7 @@ def _job(
             cleaner.apply(inst, preload=not isinstance(inst, mne.io.BaseRaw))
             for cleaner, inst in zip(cleaners, originals, strict=True)
         ]
-        notes = write_recording(
-            cleaned if is_list else cleaned[0], recording, target, overwrite=overwrite, progress=progress
-        )
+        notes = write_recording(cleaned if is_list else cleaned[0], recording, target, overwrite=overwrite)
         lines = [line for cleaner in cleaners for line in str(cleaner.summary_).split("\n")]
         lines += [f"note: {note}" for note in recording.notes + notes]
         if report:

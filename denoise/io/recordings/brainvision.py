@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .source import Mark, Progress, Source, in_volts, marks, pieces, start_time, write_float32
+from .source import Mark, Source, in_volts, marks, pieces, start_time, write_float32
 
 
-def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]:
+def write(raw: Any, source: Source, path: Path) -> list[str]:
     """Write `raw`, and return notes on what the format changed."""
     samples, markers = path.with_suffix(".eeg"), path.with_suffix(".vmrk")
     volts, sfreq = in_volts(raw), raw.info["sfreq"]
-    write_float32(pieces(raw, np.where(volts, 1e6, 1), progress), samples)
+    write_float32(pieces(raw, np.where(volts, 1e6, 1)), samples)
     common = ["", "[Common Infos]", "Codepage=UTF-8", f"DataFile={samples.name}"]
 
     header = ["Brain Vision Data Exchange Header File Version 1.0", *common, f"MarkerFile={markers.name}"]

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from . import edf_header
-from .source import Mark, Progress, Source, in_volts, is_stim, marks, pieces, start_time
+from .source import Mark, Source, in_volts, is_stim, marks, pieces, start_time
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _COARSE_MICROVOLTS = 0.5
@@ -25,7 +25,7 @@ def check(raw: Any) -> None:
             raise ValueError(f"EDF and BDF hold channel names of up to 16 ASCII characters, not {name!r}. Write FIF.")
 
 
-def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]:
+def write(raw: Any, source: Source, path: Path) -> list[str]:
     """Write `raw`, and return notes on what the format changed."""
     family, width = ("BDF", 3) if path.suffix.lower() == ".bdf" else ("EDF", 2)
     volts, sfreq = in_volts(raw), raw.info["sfreq"]
@@ -42,7 +42,7 @@ def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]
 
     # The header needs each channel's range, so the samples wait on disk instead of being cleaned twice.
     with tempfile.TemporaryFile(dir=path.parent) as spool, path.open("wb") as file:
-        lowest, highest, codes = _spool(raw, np.where(volts, 1e6, 1), spool, progress)
+        lowest, highest, codes = _spool(raw, np.where(volts, 1e6, 1), spool)
         # Microvolts past 10 V, as on a DC input, need more than the header's 8 characters.
         scales = np.where(volts & (np.maximum(-lowest, highest) > 9e6), 1e-6, 1)
         units = [("uV" if scale == 1 else "V") * bool(is_volts) for scale, is_volts in zip(scales, volts, strict=True)]
@@ -89,10 +89,10 @@ def _record_size(n_samples: int, sfreq: float) -> tuple[int, str]:
     return min(choices)[3:]
 
 
-def _spool(raw: Any, scales: np.ndarray, spool: IO[bytes], progress: Progress) -> tuple[np.ndarray, ...]:
+def _spool(raw: Any, scales: np.ndarray, spool: IO[bytes]) -> tuple[np.ndarray, ...]:
     """Write the samples as float32. Return each channel's lowest and highest, and whether it holds trigger codes."""
     lows, highs, codes = np.full(len(scales), np.inf), np.full(len(scales), -np.inf), is_stim(raw)
-    for piece in pieces(raw, scales, progress):
+    for piece in pieces(raw, scales):
         piece = piece.astype(np.float32, order="C")
         lows, highs = np.minimum(lows, piece.min(axis=0)), np.maximum(highs, piece.max(axis=0))
         if (missing := ~np.isfinite(lows + highs)).any():

@@ -7,13 +7,13 @@ import numpy as np
 from eeglabio.raw import export_set
 from scipy.io import loadmat, savemat
 
-from .source import Progress, Source, is_stim, marks, pieces, write_float32
+from .source import Source, is_stim, marks, pieces, write_float32
 
 
-def write(raw: Any, source: Source, path: Path, progress: Progress) -> list[str]:
+def write(raw: Any, source: Source, path: Path) -> list[str]:
     """Write `raw`, and return notes on what the format changed."""
     samples, sfreq = path.with_suffix(".fdt"), raw.info["sfreq"]
-    write_float32((_in_millionths(piece, is_stim(raw)) for piece in pieces(raw, np.ones(1), progress)), samples)
+    write_float32((_in_millionths(piece, is_stim(raw)) for piece in pieces(raw, np.ones(1))), samples)
     right, front, up = np.array([channel["loc"][:3] for channel in raw.info["chs"]]).T
     positions = np.column_stack([front, -right, up])
     events = None

@@ -1,6 +1,6 @@
 """A recording as the writers see it: samples in pieces, and annotations timed from the first sample."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from mne.io.constants import FIFF
 
-Progress = Callable[[float], None]
 _PIECE_VALUES = 1 << 21
 
 
@@ -56,13 +55,11 @@ def is_stim(raw: Any) -> np.ndarray:
     return np.array(raw.get_channel_types()) == "stim"
 
 
-def pieces(raw: Any, scales: np.ndarray, progress: Progress) -> Iterator[np.ndarray]:
+def pieces(raw: Any, scales: np.ndarray) -> Iterator[np.ndarray]:
     """Yield the recording in order as (time, channels), each channel times its scale."""
     step = max(1, _PIECE_VALUES // raw.info["nchan"])
     for start in range(0, raw.n_times, step):
-        stop = min(start + step, raw.n_times)
-        yield raw.get_data(start=start, stop=stop).T * scales
-        progress(stop / raw.n_times)
+        yield raw.get_data(start=start, stop=min(start + step, raw.n_times)).T * scales
 
 
 def write_float32(samples: Iterable[np.ndarray], path: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..safe import check_free, whole_or_nothing
 from . import brainvision, edf, eeglab
-from .source import Progress, Source
+from .source import Source
 
 _WRITERS = {".edf": edf.write, ".bdf": edf.write, ".vhdr": brainvision.write, ".set": eeglab.write}
 _COMPANIONS = {".vhdr": (".eeg", ".vmrk"), ".set": (".fdt",)}
@@ -47,26 +47,24 @@ def check_writable(source: Source, path: Path, *, overwrite: bool) -> None:
         check_free(companion, overwrite=overwrite)
 
 
-def write_recording(
-    inst: Any, source: Source, path: Path, *, overwrite: bool = False, progress: Progress = lambda fraction: None
-) -> list[str]:
+def write_recording(inst: Any, source: Source, path: Path, *, overwrite: bool = False) -> list[str]:
     """Write `inst`, a cleaned `source`, whole or not at all. Return notes on what the format changed or left out."""
     check_writable(source, path, overwrite=overwrite)
     with whole_or_nothing(path, overwrite=overwrite) as draft:
         if _is_fif(path):
-            _write_fif(inst, source, draft, progress)
+            _write_fif(inst, source, draft)
             return []
         if isinstance(inst, mne.BaseEpochs):
             inst.export(draft, "eeglab")
             return _losses(inst, path)
-        return _WRITERS[path.suffix.lower()](inst, source, draft, progress) + _losses(inst, path)
+        return _WRITERS[path.suffix.lower()](inst, source, draft) + _losses(inst, path)
 
 
 def _is_fif(path: Path) -> bool:
     return path.name.lower().endswith(_FIF)
 
 
-def _write_fif(inst: Any, source: Source, path: Path, progress: Progress) -> None:
+def _write_fif(inst: Any, source: Source, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*naming conventions")
         if isinstance(inst, list):

@@ -1,4 +1,4 @@
-"""Reading and rewriting a table a few thousand rows at a time, so that only its numbers are held in memory."""
+"""Reading and rewriting a table a few hundred rows at a time, so that only its numbers are held in memory."""
 
 import csv
 import math
@@ -15,7 +15,7 @@ from ..safe import whole_or_nothing
 from .layout import FIRST_LINES, Layout, Row, find_layout, is_remark, split
 from .numbers import is_missing, is_number, parse
 
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 256  # few enough that their lists are gone before the garbage collector looks at them
 _SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|(sum|mean|average|median|std):?", re.IGNORECASE)
 
 
