@@ -142,6 +142,6 @@ COMMANDS = [
     ("image", "jpeg", "out.jpg"),
     ("signal", "csv", "out.csv"),
     ("eeg", "short eeg", "out_raw.fif"),
-    ("compare", "jpeg", "out.html"),
+    ("compare", "small jpeg", "out.html"),
     ("explain", "jpeg", "out.html"),
 ]

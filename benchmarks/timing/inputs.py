@@ -111,5 +111,6 @@ INPUTS = {
     "short eeg": Input(_write_eeg, (1, 10), "min, 32 channels", "_raw.fif"),
     "epochs": Input(_write_eeg, (1, 10), "min in 1 s epochs", "_epo.fif"),
     "jpeg": Input(_write_picture, (0.26, 2.6), "MP colour JPEG", ".jpg"),
+    "small jpeg": Input(_write_picture, (0.03, 0.3), "MP colour JPEG", ".jpg"),
     "csv": Input(_write_signal, (20, 200), "thousand rows of CSV", ".csv"),
 }
