@@ -1,6 +1,6 @@
 """`denoise image --scheduler` on a loopback cluster: one worker, two, and two of which one is killed midway.
 
-python -m benchmarks.cluster [--planes 144] [--quality fast]
+python -m benchmarks.cluster [--planes 120] [--quality fast]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import psutil
 import zarr
@@ -21,7 +22,8 @@ from denoise import denoise_image
 
 def load_kernels(quality: str) -> int:
     """Warm a worker up, as in a cluster that has been running, and give its process id."""
-    denoise_image(np.random.default_rng(0).normal(size=(8, 64, 64)), quality=quality)
+    stack = zarr.array(np.random.default_rng(0).normal(size=(8, 64, 64)))
+    denoise_image(dask.array.from_zarr(stack), quality=quality).compute(scheduler="synchronous")
     return psutil.Process().pid
 
 
@@ -53,7 +55,7 @@ def rows(source: Path, quality: str) -> Iterator[list[object]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--planes", type=int, default=144, help="of 1024 x 1024 pixels")
+    parser.add_argument("--planes", type=int, default=120, help="of 1024 x 1024 pixels")
     parser.add_argument("--quality", default="fast")
     options = parser.parse_args()
     print_versions("dask", "distributed", "zarr")

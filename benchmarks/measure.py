@@ -73,7 +73,7 @@ def measure_process(command: Sequence[object], *, cap_mb: float | None = None, *
                 child.kill()
                 child.wait()
                 raise MemoryError(f"{command} passed the cap of {cap_mb:.0f} MB")
-            time.sleep(0.005)
+            time.sleep(min(max(0.002, (time.perf_counter() - start) / 500), 0.1))  # Leave the cores to a long run.
         seconds, after = time.perf_counter() - start, os.times()
         printed.seek(0)
         if child.returncode:

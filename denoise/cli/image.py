@@ -111,6 +111,7 @@ def _job(
     from denoise.io.images.formats import format_for
 
     target_format = format_for(target)
+    target_format.load()  # A missing extra should show before the work, not after it.
     image = read_image(source, lazy=lazy)
     if channel_axis != "auto":
         image = image.with_channel_axis(channel_axis if isinstance(channel_axis, int) else None)

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -211,3 +212,12 @@ def test_three_stains_of_unlike_brightness_do_not_leak_into_each_other(rng):
     tifffile.imwrite("in.tif", stains, imagej=True, metadata={"axes": "CYX"})
     run("in.tif", "out.tif")
     assert max(map(error, tifffile.imread("out.tif") / gains, clean)) < 4
+
+
+@pytest.mark.parametrize("package, module, target", [("pillow_heif", "heif", "out.heic"), ("zarr", "zarr", "out.zarr")])
+def test_a_missing_extra_is_named_before_any_work(package, module, target, photo, calls, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, package, None)
+    monkeypatch.delitem(sys.modules, f"denoise.io.images.{module}", raising=False)
+    assert main(["image", "in.png", "-o", target]) == 1
+    assert "pip install 'pca-denoise[" in capsys.readouterr().err
+    assert not calls

@@ -101,9 +101,9 @@ def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progres
     channel_axis: Any = None if n_channels == 1 else "auto" if picture.colour == "RGB" and n_channels == 3 else -1
     options = options | {"channel_axis": channel_axis}
     if options.get("n_components") is not None:
-        found.append(f"kept {options['n_components']} components")
+        found.append(f"textbook PCA, n_components {options['n_components']}")
     elif options.get("sigma") is not None:
-        found.append(f"noise of sigma {options['sigma']:g}, as given")
+        found.append(f"noise sigma {options['sigma']:g}, as given")
     else:
         options["sigma"] = estimate_noise(values, channel_axis=channel_axis)
         found.append(str(options["sigma"]))

@@ -32,7 +32,7 @@ def read_image(path: str | os.PathLike[str], *, lazy: bool | None = None) -> Ima
     path = Path(path)
     known = format_of(path)
     try:
-        return known.module.read(path, lazy) if known.can_hold("lazy") else known.module.read(path)
+        return known.load().read(path, lazy) if known.can_hold("lazy") else known.load().read(path)
     except Refused as error:
         raise ValueError(f"{path} {error}") from None
     except (ImportError, MemoryError):
@@ -83,7 +83,7 @@ def write_image(
     image = convert(image, known)
     with whole_or_nothing(path, overwrite=overwrite) as draft:
         if known.name == "Zarr":
-            known.module.write(image, draft, progress, workers)
+            known.load().write(image, draft, progress, workers)
             return image.notes
         with staged(image, draft.parent, progress, workers) as computed:
-            return image.notes + (known.module.write(computed, draft) or [])
+            return image.notes + (known.load().write(computed, draft) or [])

@@ -21,8 +21,8 @@ class Format:
     depths: tuple[int, ...] = ()
     longest_side: int = 2**31 - 1
 
-    @property
-    def module(self) -> ModuleType:
+    def load(self) -> ModuleType:
+        """Import the module, which raises ImportError if the format needs an extra that is not installed."""
         return import_module(f"denoise.io.images.{self.name.lower()}")
 
     def can_hold(self, feature: str) -> bool:
