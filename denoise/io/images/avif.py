@@ -12,9 +12,11 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from denoise.io.images import pillow
 from denoise.io.images.convert import rescale
-from denoise.io.images.picture import ImageFile, Picture, unusual_cicp
+from denoise.io.images.picture import ImageFile, Picture, check_size, unusual_cicp
 
 _QUALITY, _SPEED = 95, 8
+_LIBAVIF_LIMIT = 16384**2  # Past this, libavif says only that parsing failed.
+_SIZE = re.compile(rb"\x14ispe\0{4}(.{8})", re.DOTALL)
 _CICP = re.compile(rb"(?<=\0\0\0\x13colrnclx)....", re.DOTALL)
 _DEPTH_BOXES = re.compile(rb"\x0cav1C\x81...|\x10pixi\0{4}\x03...|\x0epixi\0{4}\x01.", re.DOTALL)
 _DEPTH_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)
@@ -22,6 +24,8 @@ _DEPTH_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)
 
 def read(path: Path) -> ImageFile:
     data = path.read_bytes()
+    if size := _SIZE.search(data):
+        check_size(*struct.unpack(">II", size[1]), limit=_LIBAVIF_LIMIT)
     with AvifImageFile(BytesIO(data)) as image:
         picture = pillow.decode(image)
     if (flags := _DEPTH_FLAGS.search(data)) and flags[1][0] & 0x40:

@@ -51,6 +51,8 @@ def declare(path, side):
         struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
     elif path.suffix == ".jpg":
         struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, side, side)
+    elif path.suffix in (".heic", ".avif"):
+        struct.pack_into(">II", data, data.index(b"ispe") + 8, side, side)
     elif path.suffix == ".bmp":
         struct.pack_into("<II", data, 18, side, side)
     elif path.suffix == ".ppm":
@@ -62,11 +64,12 @@ def declare(path, side):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".ppm", ".bmp"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".ppm", ".bmp", ".heic", ".avif"])
 def test_too_many_pixels_are_refused_from_the_header(suffix, write):
     path = write(suffix)
     declare(path, 60_000)
-    with pytest.raises(ValueError, match="declares 3,600,000,000 pixels, and the limit is 1,000,000,000"):
+    limit = "268,435,456" if suffix == ".avif" else "1,000,000,000"
+    with pytest.raises(ValueError, match=f"declares 3,600,000,000 pixels, and the limit is {limit}"):
         read_image(path)
 
 
