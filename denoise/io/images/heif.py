@@ -1,5 +1,6 @@
 """HEIF and HEIC at 8, 10 or 12 bits, through the optional pillow-heif."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,12 @@ _COPIED = (
 
 
 def read(path: Path) -> ImageFile:
-    file = pillow_heif.open_heif(path, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    try:
+        file = pillow_heif.open_heif(path, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    except RuntimeError as error:
+        if size := re.search(r"Image size (\d+)x(\d+) exceeds", str(error)):  # libheif's own limit is just above ours.
+            check_size(*map(int, size.groups()))
+        raise
     check_size(sum(image.size[0] * image.size[1] for image in file))
     images = sorted(file, key=lambda image: not image.info["primary"])
     has_maps = any(image.info["depth_images"] or image.info.get("aux") for image in images)
