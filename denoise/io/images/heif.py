@@ -27,11 +27,16 @@ _COPIED = (
 
 def read(path: Path) -> ImageFile:
     try:
-        file = pillow_heif.open_heif(path, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+        return _read(path)
     except RuntimeError as error:
-        if size := re.search(r"Image size (\d+)x(\d+) exceeds", str(error)):  # libheif's own limit is just above ours.
+        # A cropped picture may be coded far larger than it says. libheif then applies a limit just above ours.
+        if size := re.search(r"Image size (\d+)x(\d+) exceeds", str(error)):
             check_size(*map(int, size.groups()))
         raise
+
+
+def _read(path: Path) -> ImageFile:
+    file = pillow_heif.open_heif(path, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     check_size(sum(image.size[0] * image.size[1] for image in file))
     images = sorted(file, key=lambda image: not image.info["primary"])
     has_maps = any(image.info["depth_images"] or image.info.get("aux") for image in images)
