@@ -1,7 +1,8 @@
-"""The recording's ordinary activity, as a covariance per band. Against it, artifacts stand out and can be lifted off."""
+"""Ordinary activity, as a covariance per band. Against it, artifacts stand out and can be lifted off."""
 
 from collections.abc import Sequence
 from copy import copy
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -141,7 +142,7 @@ class Background:
         window = around(start, stop, round(2.5 * self.sfreq), data.shape[1])
         core = slice(start - window.start, stop - window.start)
         courses, leaks = self.activity(data[:, window], maps, others)
-        total, reach = np.zeros(courses.shape[1:]), 0
+        total, reach = np.zeros_like(courses[0], float), 0
         for band, course, leak in zip(self.bands, courses, leaks, strict=True):
             if low <= band[0] < high:
                 # An event rings for about a cycle in each band.
@@ -159,4 +160,5 @@ def _covariance(signals: Sequence[np.ndarray], quiet: list[np.ndarray]) -> tuple
     """Return the covariance of the quiet samples and their share. A mask is stretched to its signal's length."""
     kept = [x[:, mask[np.arange(x.shape[1]) * len(mask) // x.shape[1]]] for x, mask in zip(signals, quiet, strict=True)]
     count = sum(x.shape[1] for x in kept)
-    return sum((x @ x.T).astype(float) for x in kept) / max(count, 1), count / sum(x.shape[1] for x in signals)
+    scatter = reduce(np.add, ((x @ x.T).astype(float) for x in kept))
+    return scatter / max(count, 1), count / sum(x.shape[1] for x in signals)

@@ -83,13 +83,5 @@ def plateau(length: int, start: int, stop: int, ramp: float) -> np.ndarray:
     return np.where(outside < 1, 0.5 + 0.5 * np.cos(np.pi * outside), 0)
 
 
-def without_baseline(values: np.ndarray, edge: int, has_start: bool = True, has_end: bool = True) -> np.ndarray:
-    """Subtract the line through each row's means over its first and last `edge` samples, where those are at rest."""
-    first, last = values[:, :edge].mean(axis=1), values[:, -edge:].mean(axis=1)
-    if not (has_start or has_end):
-        has_start, has_end = first[0] <= last[0], first[0] > last[0]
-    return values - np.linspace(first if has_start else last, last if has_end else first, values.shape[1], axis=1)
-
-
 def around(start: int, stop: int, margin: int, length: int) -> slice:
     return slice(max(start - margin, 0), min(stop + margin, length))

@@ -9,14 +9,15 @@ from scipy import ndimage, signal
 from ..pca.basis import principal_axes
 from ..pca.rules import noise_edge, wiener_gains
 from .background import SLOW, Background
-from .bands import DRIFT, Spectrum, around, mix, plateau, runs, without_baseline
+from .bands import DRIFT, Spectrum, around, mix, plateau, runs
 from .head import balance_of_eyes, is_near_eyes
+from .pulses import TAIL, half_widths, tails, without_baseline
 from .sensors import Mark, Sensors
 
 _HALF_EPOCH = 0.5  # s
 _EDGE = 0.04  # s at each end of a blink that give its baseline
-_TAIL = 2.0  # s over which a high-pass filter spreads a blink
 _SHARP = (16, 40)  # Hz: much of a spike, and next to nothing of a blink
+_SWING = -0.38  # of the peak: the deepest trough beside a one-sided pulse
 _WIDTH = (0.06, 0.45)  # s, at half height
 
 
@@ -84,22 +85,31 @@ class Blinks:
         waves -= waves[:, : centre // 2].mean(axis=1, keepdims=True)
         wave = np.median(waves, axis=0)
         wave /= self._smoothed(wave)[centre] + 1e-30
-        rise, fall = _half_widths(wave, centre)
-        if not (
-            _WIDTH[0] < (rise + fall) / sfreq < _WIDTH[1]
-            and wave.min() > -0.38  # K-complexes and slow waves swing both ways
-            and np.abs(Spectrum(wave, sfreq).band(*_SHARP)).max() < 0.14  # a spike is sharp, and may lead a slow wave
-        ):
+        rise, fall = half_widths(wave, centre)
+        # A spike is sharp, and may lead a slow wave.
+        is_sharp = np.abs(Spectrum(wave, sfreq).band(*_SHARP)).max() > 0.14
+        if is_sharp or not _WIDTH[0] < (rise + fall) / sfreq < _WIDTH[1] or wave[:centre].min() < _SWING:
             return False
-        like_lids = _close_faster_than_they_open(self._smoothed(waves), centre)
+        # K-complexes and slow waves swing both ways. So does a blink after a causal high-pass filter, but only
+        # the surest of fields makes up for that.
+        one_sided = wave.min() > _SWING
         if (near_eyes := is_near_eyes(field, self.sensors)) is None:
-            return bool(eog_agrees) or (like_lids and np.median(np.abs(field)) < 0.3 * np.abs(field).max())
-        # The cornea is positive, so a blink is too, unless the amplifier inverts. Frontal sharp waves are negative.
-        upright = self.sensors.is_meg or field[np.argmax(np.abs(field - np.median(field)))] > np.median(field)
+            is_focal = np.median(np.abs(field)) < 0.3 * np.abs(field).max()
+            like_lids = _close_faster_than_they_open(self._smoothed(waves), centre)
+            return bool(eog_agrees or (one_sided and is_focal and like_lids))
+        if not near_eyes:
+            return False
         balance = balance_of_eyes(field, self.sensors)
+        both_eyes = balance is not None and balance > 0.65
+        # The cornea is positive, so a blink is too, unless the amplifier inverts. Frontal sharp waves are negative.
+        upright = field[np.argmax(np.abs(field - np.median(field)))] > np.median(field)
+        if self.sensors.is_meg:
+            return bool(eog_agrees or (one_sided and fall > 1.15 * rise))
+        if upright and both_eyes and wave.min() > -1:
+            return True
         if upright or self.sensors.count <= 4:
-            return near_eyes and fall > 0.8 * rise and (balance is None or balance > 0.4)
-        return near_eyes and fall > 1.15 * rise and (balance or 0) > 0.65
+            return one_sided and fall > 0.8 * rise and (balance is None or balance > 0.4)
+        return one_sided and fall > 1.15 * rise and both_eyes
 
     def _learn(self, epochs: np.ndarray) -> None:
         """Take the mean blink's field, and the ways in which single blinks depart from it."""
@@ -112,7 +122,7 @@ class Blinks:
         usual = strays <= 3 * np.median(strays)
         field, count = np.average(fields[usual], axis=0, weights=energies[usual]), usual.sum()
         self.height = float(np.median(waves[:, centre]))
-        self.rise, self.fall = _half_widths(np.median(waves, axis=0), centre)
+        self.rise, self.fall = half_widths(np.median(waves, axis=0), centre)
 
         departures = slow.whiten @ (fields[usual] - field).T * self.height
         variances, axes = principal_axes(departures @ departures.T / count)
@@ -155,9 +165,9 @@ class Blinks:
         pulses = np.zeros_like(total)
         for start, stop in spans:
             pulses[:, start:stop] = self._pulse(total[:, start:stop], start > 0, stop < length)
-        pulses[0] += self._tails(pulses[0], total[0])
+        pulses[0] += tails(pulses[0], total[0], self.sensors.sfreq)
         data -= mix(self.maps, pulses)
-        reach = [around(start, stop, self.sensors.samples(_TAIL), length) for start, stop in spans]
+        reach = [around(start, stop, self.sensors.samples(TAIL), length) for start, stop in spans]
         return [Mark("blink", part.start, part.stop) for part in reach]
 
     def _spans(self, data: np.ndarray) -> list[tuple[int, int]]:
@@ -172,15 +182,13 @@ class Blinks:
         padded = np.pad(course, 1, constant_values=np.median(course))
         for peak in signal.find_peaks(padded, height=least / 2, prominence=least, wlen=max(3, sfreq))[0] - 1:
             near = around(peak, peak + 1, self.sensors.samples(_HALF_EPOCH), length)
-            rise, fall = _half_widths(course[near] - np.quantile(course[near], 0.25), peak - near.start)
+            rise, fall = half_widths(course[near] - np.quantile(course[near], 0.25), peak - near.start)
             if 0.5 * (self.rise + self.fall) < rise + fall < 1.5 * _WIDTH[1] * sfreq:
                 start = max(peak - round(2.3 * max(rise, self.rise)) - edge, 0)
                 stop = min(peak + round(2.6 * max(fall, self.fall)) + edge, length)
                 field = _field_of(course[start:stop], data[:, start:stop])
                 spiky = sharp[near.start : stop].max() > max(0.13 * np.ptp(course[start:stop]), 7 * usual_sharp)
-                # With a spike in it, a pulse must have the very field of the mean blink.
-                maps, share = (self.maps[:, :1], 0.7) if spiky else (self.maps, 0.55)
-                blinking[start:stop] |= self.background.slow.accounts_for(maps, field, share)
+                blinking[start:stop] |= not spiky and self.background.slow.accounts_for(self.maps, field, 0.55)
         return runs(blinking)
 
     def _pulse(self, courses: np.ndarray, has_start: bool, has_end: bool) -> np.ndarray:
@@ -191,30 +199,10 @@ class Blinks:
         pulse[1:] = np.outer(self.gains * (pulse[1:] @ pulse[0]) / (pulse[0] @ pulse[0] + 1e-30), pulse[0])
         return pulse
 
-    def _tails(self, pulses: np.ndarray, course: np.ndarray) -> np.ndarray:
-        """Estimate the slow lobes that a high-pass filter, of whatever kind, has put around each blink."""
-        reach = self.sensors.samples(_TAIL)
-        lags = np.linspace(-_TAIL, _TAIL, 2 * reach + 1)
-        bumps = np.cos(np.pi / 2 * np.clip((lags - np.linspace(-1.5, 1.5, 13)[:, None]) / 0.5, -1, 1)) ** 2
-        echoes = signal.fftconvolve(pulses[None], bumps, axes=1)[:, reach : reach + len(pulses)]
-        echoes *= ndimage.maximum_filter1d(pulses != 0, 2 * reach - 1)
-        steady = Spectrum(np.vstack([echoes, course - pulses]), self.sensors.sfreq).band(DRIFT / 2)
-        every = max(1, int(self.sensors.sfreq / 25))  # the lobes are slow
-        design, rest = steady[:-1, ::every], steady[-1, ::every]
-        gram = design @ design.T
-        ridge = 0.003 * np.trace(gram) / len(gram) + 1e-30
-        weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), design @ rest)
-        # Background has about four independent samples a second here, and each bump fits one of them by chance.
-        spare = 4 * len(pulses) / self.sensors.sfreq - len(bumps)
-        if spare < len(bumps):
-            return np.zeros_like(pulses)
-        chance = np.sum((rest - weights @ design) ** 2) * len(bumps) / spare
-        return weights @ echoes * wiener_gains(np.maximum(np.sum((weights @ design) ** 2) - chance, 0), chance)
-
 
 def _close_faster_than_they_open(waves: np.ndarray, centre: int) -> bool:
     """Say whether the pulses are lopsided as blinks are, and by more than chance."""
-    rises, falls = np.transpose([_half_widths(wave, centre) for wave in waves])
+    rises, falls = np.transpose([half_widths(wave, centre) for wave in waves])
     skews = np.clip(np.log(falls / rises), -1, 1)
     return len(skews) >= 5 and bool(skews.mean() > max(0.2, 3.2 * skews.std(ddof=1) / np.sqrt(len(skews))))
 
@@ -240,15 +228,3 @@ def _field_of(course: np.ndarray, data: np.ndarray) -> np.ndarray:
     """Return how far each channel moves with a time course, from its lowest to its highest."""
     wave = course - course.mean()
     return data @ wave * (np.ptp(wave) / (wave @ wave))
-
-
-def _half_widths(wave: np.ndarray, peak: int) -> tuple[float, float]:
-    """Return the samples that a pulse takes from half height to its peak, and from there back to half height."""
-
-    def distance(side: np.ndarray) -> float:
-        low = np.flatnonzero(side < side[0] / 2)
-        if not len(low) or not low[0]:
-            return float(len(side))
-        return float(low[0] - (side[0] / 2 - side[low[0]]) / (side[low[0] - 1] - side[low[0]]))
-
-    return distance(wave[peak::-1]), distance(wave[peak:])

@@ -132,7 +132,7 @@ def _changes(stretches: list[np.ndarray], masks: list[np.ndarray], sfreq: float)
     for stretch, missing in zip(stretches, masks, strict=True):
         bridge(stretch, missing)
         stride = lag if sum(x.shape[1] for x in stretches) > 20 * lag * len(stretch) else 1
-        broken = missing.any(axis=0)
+        broken = np.count_nonzero(missing, axis=0) > 0
         changes.append(stretch[:, lag::stride] - stretch[:, :-lag:stride])
         complete.append(~(broken[lag::stride] | broken[:-lag:stride]))
     every, keep = np.hstack(changes), np.hstack(complete)

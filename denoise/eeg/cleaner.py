@@ -10,7 +10,7 @@ from mne.utils import logger, warn
 
 from ..blocks import Progress, run_tasks, worker_count
 from .adaptive import Adaptive
-from .channels import pick_groups
+from .channels import Group, pick_groups
 from .lazy import CleanedRaw
 from .recording import Piece, Recording
 from .sensors import UNUSUAL, Tally
@@ -122,15 +122,10 @@ class Cleaner:
         steps = self._checked_steps(recording)
         worker_count(self.workers)
         groups = pick_groups(recording.info, self.picks)
-        self._model: Adaptive | Textbook
-        if self.n_components is None:
-            self._model = Adaptive(recording, groups, steps)
-        else:
-            from .textbook import Textbook  # loads scikit-learn
-
-            self._model = Textbook(recording, groups, self.n_components)
+        self._model = self._fitted_model(recording, groups, steps)
         self.ch_names_ = [name for group in groups for name in group.names]
         self._sfreq, self._projectors = recording.sfreq, self._active_projectors(recording.info)
+        self._rereferenced = bool(recording.info["custom_ref_applied"])
         self._clock: Clock | None = None
         self._tallies: dict[Piece, tuple[int, list[Tally]]] = {}
         return self
@@ -197,6 +192,13 @@ class Cleaner:
             steps["bursts"] = replace(steps["bursts"], found=count_labels(steps["bursts"].spans) or "no bursts")
         return Summary(steps, tuple(clock.span(*mark) for mark in clock.merged(marks[UNUSUAL])), True, clock)
 
+    def _fitted_model(self, recording: Recording, groups: list[Group], steps: list[str]) -> "Adaptive | Textbook":
+        if self.n_components is None:
+            return Adaptive(recording, groups, steps)
+        from .textbook import Textbook  # loads scikit-learn
+
+        return Textbook(recording, groups, self.n_components)
+
     def _require_fit(self) -> None:
         if not hasattr(self, "ch_names_"):
             raise NotFittedError("This Cleaner has not been fitted. Call fit(recording) first.")
@@ -236,6 +238,10 @@ class Cleaner:
             raise ValueError(
                 f"The projectors {sorted(differing)} are applied in only one of the fitted data and this data. Call "
                 "apply_proj() on both, or make the Epochs with proj=False."
+            )
+        if bool(recording.info["custom_ref_applied"]) != self._rereferenced:
+            raise ValueError(
+                "Only one of the fitted data and this data was re-referenced. Give both the same reference."
             )
         if self.picks is None:
             present = (name for group in pick_groups(recording.info, None) for name in group.names)

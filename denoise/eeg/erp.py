@@ -33,9 +33,9 @@ def denoise_erp(epochs: mne.BaseEpochs, *, picks: Any = None) -> mne.BaseEpochs:
     Notes
     -----
     With several event codes, every trial passes through one and the same linear projection, so conditions are never
-    mixed, and a permutation test or t-test between conditions keeps its false-positive rate. With one event code, trials
-    are also drawn towards their mean. Tests of the response against zero or its baseline, error bars, and measures of
-    variance across trials or of connectivity are not valid on the output: use the original trials for those.
+    mixed, and a permutation test or t-test between conditions keeps its false-positive rate. With one event code,
+    trials are also drawn towards their mean. Tests of the response against zero or its baseline, error bars, and
+    measures of variance across trials or of connectivity are not valid on the output: use the original trials.
 
     Examples
     --------

@@ -6,7 +6,6 @@ import numpy as np
 
 from .sensors import Sensors
 
-
 _EYES = np.array([[-0.3, 0.94, -0.16], [0.3, 0.94, -0.16]])  # on the unit sphere
 # Distances from the nearer eye, in head radii. Fp1 is at 0.1, F7 and F3 at 0.6, Fz at 0.85 and Cz at 1.5.
 _NEAR, _BEHIND, _FAR = 0.62, 0.8, 1.15
@@ -29,7 +28,9 @@ def is_near_eyes(field: np.ndarray, sensors: Sensors) -> bool | None:
     if np.isfinite(distance).mean() < 0.5:
         return None
     if sensors.is_meg:
-        return bool(np.sum(field[distance < _FAR] ** 2) > 0.75 * np.sum(field**2))
+        return bool(
+            np.sum(field[distance < _FAR] ** 2) > 0.6 * np.sum(field**2) and distance[np.abs(field).argmax()] < 0.95
+        )
     height, nearest = np.abs(_from_the_back(field, distance)), np.nanmin(distance)
     peak = height[distance < max(_NEAR, min(nearest + 0.15, _BEHIND))].max(initial=0)
     return bool(height[distance > max(_BEHIND, nearest + 0.25)].max(initial=0) < 0.6 * peak)

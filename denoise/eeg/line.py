@@ -1,4 +1,4 @@
-"""Mains hum. Each harmonic is shifted to 0 Hz and split by complex PCA; each component's peak is cut down to its floor."""
+"""Mains hum. Each harmonic is shifted to 0 Hz and split by complex PCA; each component's peak is cut to its floor."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -94,14 +94,14 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     floors = np.exp(np.log(powers[..., size // 8 :: 3] + 1e-30).mean(axis=2, keepdims=True))
     power, count = np.sum(powers / np.maximum(floors / np.median(floors, axis=0), 1), axis=0, dtype=float), len(frames)
     frequencies, lobe = fft.rfftfreq(size, 1 / sensors.sfreq), 2 * sensors.sfreq / length
-    chance = max(2, 1 + 5 / np.sqrt(count) + 12 / count)
+    chance = max(2.6, 1 + 5 / np.sqrt(count) + 12 / count)
 
     def ratios(frequency: float) -> np.ndarray:
         offsets = frequencies - frequency
         flank = (np.abs(offsets) >= lobe + 0.5) & (np.abs(offsets) <= 2 * lobe + 1.5)
         sides = [side for side in (flank & (offsets < 0), flank & (offsets > 0)) if side.any()]
         floor = np.max([power[:, side].mean(axis=1) for side in sides], axis=0)
-        return power[:, np.abs(offsets) <= 0.55].max(axis=1) / (floor + 1e-30)
+        return power[:, np.abs(offsets) <= 0.55].max(axis=1) / (floor + 1e-9 * power.max(axis=1) + 1e-30)
 
     families = [{f: ratios(f) for f in _harmonics(mains, sensors.sfreq)} for mains in _MAINS]
     families.sort(key=lambda family: -max((ratio.max() for ratio in family.values()), default=0))

@@ -50,7 +50,7 @@ def rebuild_trials(trials: np.ndarray, conditions: np.ndarray) -> np.ndarray | N
 
 
 def _noise_model(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return principal axes across channels, in which cosine coefficients are nearly independent, and their variances."""
+    """Return principal axes across channels, in which cosine coefficients are nearly independent, and variances."""
     axes = principal_axes(np.tensordot(spectra, spectra, axes=([0, 2], [0, 2])))[1]
     noise = np.mean((axes @ spectra) ** 2, axis=0)
     noise[:, 1:] = ndimage.uniform_filter1d(noise[:, 1:], max(3, 150 // len(spectra)) | 1)

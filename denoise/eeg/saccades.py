@@ -8,8 +8,9 @@ from scipy import signal
 
 from ..pca.rules import wiener_gains
 from .background import Background
-from .bands import Spectrum, around, mix, plateau, smooth, without_baseline
+from .bands import Spectrum, around, mix, plateau, smooth
 from .head import is_sideways, temple_contrast
+from .pulses import TAIL, tails, without_baseline
 from .sensors import Mark, Sensors
 
 _STEP = 5.0  # standard deviations
@@ -37,8 +38,9 @@ class Saccades:
             # Far from the eyes, the measured field is mostly brain activity that has not averaged out.
             doubt = 9 * signed[:, 0].var(axis=0) / len(found)
             field *= wiener_gains(np.maximum(field**2 - doubt, 0), doubt)
-            self.count, self.maps = len(found), sensors.confine(field[:, None])
-            self._aim(background.slow.unmixing(self.maps)[0][0], stretches)
+            if np.count_nonzero(field) > 1:
+                self.count, self.maps = len(found), sensors.confine(field[:, None])
+                self._aim(background.slow.unmixing(self.maps)[0][0], stretches)
 
     def _aim(self, weights: np.ndarray, stretches: Sequence[np.ndarray]) -> None:
         self.weights = weights
@@ -72,22 +74,24 @@ class Saccades:
             for time, sign in self._steps(data)
             if np.corrcoef(self.maps[:, 0], self._fields(data, time)[0])[0, 1] ** 2 > 0.5
         ]
-        marks = []
+        sfreq, length, edge = self.sensors.sfreq, data.shape[1], self.sensors.samples(_SIDE)
+        gaze = Spectrum(mix(self.weights[None], data), sfreq).band(0, 16)
+        glances, spans, single = np.zeros(length), [], []
         while steps:
             time, sign = steps.pop(0)
-            if steps and steps[0][1] != sign and steps[0][0] - time < self.sensors.samples(_GLANCE):
-                span = self._remove_glance(data, time, steps.pop(0)[0])
-            else:
-                # The eyes are never still, so the background along this field is mostly eye movement: a low margin.
-                near = around(time, time, self.sensors.samples(0.3), data.shape[1])
-                span = self.background.subtract(data, self.maps, near.start, near.stop, 0, 16, margin=0.4)
-            marks.append(Mark("eye movement", *span))
-        return marks
-
-    def _remove_glance(self, data: np.ndarray, away: int, back: int) -> tuple[int, int]:
-        """Subtract the whole time spent looking away, measured from the level before and after."""
-        edge = self.sensors.samples(_SIDE)
-        span = around(away, back, self.sensors.samples(_GAP) + edge, data.shape[1])
-        gaze = without_baseline(Spectrum(self.weights[None] @ data[:, span], self.sensors.sfreq).band(0, 16), edge)
-        data[:, span] -= self.maps @ (gaze * plateau(gaze.shape[1], edge, gaze.shape[1] - edge, edge))
-        return span.start, span.stop
+            if not (steps and steps[0][1] != sign and steps[0][0] - time < _GLANCE * sfreq):
+                single.append(around(time, time, self.sensors.samples(0.3), length))
+                continue
+            # The whole time spent looking away goes, measured from the level before and after.
+            span = around(time, steps.pop(0)[0], self.sensors.samples(_GAP) + edge, length)
+            size = span.stop - span.start
+            glances[span] = without_baseline(gaze[:, span], edge)[0] * plateau(size, edge, size - edge, edge)
+            reach = around(span.start, span.stop, self.sensors.samples(TAIL), length)
+            spans.append((reach.start, reach.stop))
+        if spans:
+            data -= mix(self.maps, (glances + tails(glances, gaze[0], sfreq)).astype(data.dtype)[None])
+        # The eyes are never still, so the background along this field is mostly eye movement: hence a low margin.
+        spans += [
+            self.background.subtract(data, self.maps, near.start, near.stop, 0, 16, margin=0.4) for near in single
+        ]
+        return [Mark("eye movement", *span) for span in spans]

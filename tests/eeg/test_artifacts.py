@@ -18,7 +18,7 @@ def gain(subject, raw, **options):
     [
         (sim.hum, "line", "hum", 30),
         (sim.blinks, "blinks", "blink", 13),
-        (sim.saccades, "blinks", "eye movement", 3),
+        (sim.saccades, "blinks", "eye movement", 8),
         (sim.muscle, "bursts", "muscle", 15),
         (sim.pops, "bursts", "pop", 8),
         (sim.movement, "bursts", "movement", 13),
@@ -83,9 +83,14 @@ def test_an_eog_channel_vouches_for_blinks_that_nothing_else_identifies(subject,
     assert np.array_equal(eeg.clean(raw.copy().pick("eeg")).get_data(), raw.get_data("eeg"))
 
 
-def test_blinks_after_a_high_pass_filter(subject):
-    added = mne.filter.filter_data(subject.make(sim.blinks), 200, 1, None)
-    assert gain(subject, subject.raw(added)) > 12
+@pytest.mark.parametrize(
+    ("artifact", "phase", "decibels"),
+    [(sim.blinks, "zero", 12), (sim.blinks, "forward", 9), (sim.saccades, "zero", 2.5)],
+)
+def test_eyes_after_a_high_pass_filter(subject, artifact, phase, decibels):
+    design = {"order": 2, "ftype": "butter"}  # as in an amplifier
+    added = mne.filter.filter_data(subject.make(artifact), 200, 1, None, method="iir", iir_params=design, phase=phase)
+    assert gain(subject, subject.raw(added)) > decibels
 
 
 def test_offsets_and_drift_stay_and_do_not_hinder(subject, rng):

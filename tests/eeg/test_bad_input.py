@@ -59,6 +59,8 @@ def test_apply_needs_a_matching_fit(subject):
         cleaner.apply(raw.copy().resample(100))
     with pytest.raises(ValueError, match="preload=False applies only to a Raw"):
         cleaner.apply(mne.make_fixed_length_epochs(raw), preload=False)
+    with pytest.raises(ValueError, match="same reference"):
+        cleaner.apply(raw.copy().set_eeg_reference(["Cz"]))
     with pytest.warns(RuntimeWarning, match="'Cz'.* not part of the fit"):
         eeg.Cleaner().fit(raw.copy().drop_channels("Cz")).apply(raw)
 

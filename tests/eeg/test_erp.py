@@ -75,7 +75,7 @@ def test_trials_without_noise_come_back(subject, response):
 
 
 def test_it_needs_enough_trials(subject, ongoing):
-    with pytest.raises(ValueError, match="5 epochs.*needs 8"):
+    with pytest.raises(ValueError, match=r"5 epochs.*needs 8"):
         eeg.denoise_erp(epochs_of(subject, ongoing[:5]))
     with pytest.raises(TypeError, match="must be MNE Epochs"):
         eeg.denoise_erp(epochs_of(subject, ongoing).average())

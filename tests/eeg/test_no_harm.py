@@ -48,6 +48,12 @@ def test_what_is_large_but_unrecognised_is_listed(subject):
     assert "unusual" in str(cleaner.summary_)
 
 
+@pytest.mark.parametrize("cutoff", [20, 30, 45])
+def test_the_flat_top_of_low_passed_eeg_is_not_sensor_noise(subject, cutoff):
+    raw = subject.raw().filter(None, cutoff)
+    assert np.array_equal(eeg.clean(raw).get_data(), raw.get_data())
+
+
 def test_depth_electrodes_only_lose_hum(subject):
     pops = subject.make(sim.pops)
     raw = subject.raw(pops + subject.make(sim.hum), mne.create_info(32, 200, "seeg"))
