@@ -123,6 +123,8 @@ class Signal(Traces):
         self.sfreq = sfreq
 
     def values(self, data: Any, name: str = "noisy") -> np.ndarray:
+        if self.is_table and _is_table(data) and data.columns.is_unique and set(data) == set(self.data):
+            data = data[self.data.columns]  # the same columns, perhaps in another order
         values = _shaped(data, self.data.shape, name)
         return values.T if self.is_table else np.atleast_2d(values)
 

@@ -36,8 +36,10 @@ def method_by_method(figure: Figure, survey: Survey, results: Sequence[Shown], f
             f"{style.shortened(shown.label, 40)}: {shown.caption}", loc="left", size=10, pad=3, **style.LITERAL
         )
         right.set_title("Removed", loc="left", size=10, pad=3, color=style.SOFT)
-    low, high = grid[0, 0].get_ylim()
-    grid[0, 1].set(ylim=((low - high) / 2, (high - low) / 2), xlim=times[[0, -1]])
+    # Both columns share one scale, unless what was removed is too slight to see on it.
+    half, needed = np.ptp(grid[0, 0].get_ylim()) / 2, np.abs(grid[0, 1].get_ylim()).max()
+    reach = half if half / 5 < needed < half else needed
+    grid[0, 1].set(ylim=(-reach, reach), xlim=times[[0, -1]])
     for ax in grid[-1]:
         ax.set_xlabel(subject.time_label)
     upper.legend(lines.values(), lines, loc="outside upper right", ncols=3, frameon=False, fontsize=9)
@@ -84,7 +86,7 @@ def before_and_after(figure: Figure, survey: Survey, channels: np.ndarray, spans
         for values, colour in ((before, style.FAINT), (after, style.ACCENT))
     ]
     right.plot(times, (before - after).T + lanes, color=style.REMOVED, linewidth=0.6)
-    for ax, title in ((left, "Before and after"), (right, "Removed; marked spans are shaded")):
+    for ax, title in ((left, "Before and after"), (right, "Removed; shading marks the artifacts")):
         for start, stop in spans:
             if start < span[1] and stop > span[0]:
                 ax.axvspan(*_times(subject, (start, stop + 1))[[0, -1]], color=style.SPAN, linewidth=0)

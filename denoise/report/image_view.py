@@ -10,7 +10,7 @@ from ..plot.style import brightness_limits
 from ..plot.subjects import Image, difference, middle
 from .packing import pack
 
-_VALUES = 16_000_000  # in all layers together: about 12 MB of page
+_VALUES = 16_000_000  # in all layers together: about 14 MB of page
 _LARGEST_DETAIL = 512
 
 

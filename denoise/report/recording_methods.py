@@ -44,7 +44,8 @@ def _notched(inst: Any) -> Recording:
 
 def _low_pass(notched: Recording, cutoff: float) -> Any:
     inst = notched.data.copy()
-    return inst.filter(None, cutoff, picks=notched.picks) if cutoff < notched.sfreq / 2 else inst
+    # Just under the Nyquist frequency, the filter would be endlessly long.
+    return inst.filter(None, cutoff, picks=notched.picks) if cutoff < 0.47 * notched.sfreq else inst
 
 
 def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:

@@ -58,7 +58,7 @@ def table_of(rows: Sequence[Row], unit: str) -> Table:
         "ssim": Column("SSIM", ".4f", largest_first=True),
         "removed": Column(with_unit("Removed", unit or "RMS"), "#.4g"),
         "structure": Column("Structure", ".2f"),
-        "seconds": Column("Time (s)", ".3f"),
+        "seconds": Column("Time (s)", "#.3g"),
     }
     filled = [name for name in numbers if any(getattr(row, name) is not None for row in rows)]
     table = Table("Scores", [Column("Method"), *(numbers[name] for name in filled), Column("Setting")])

@@ -63,7 +63,7 @@ def trace_view(
         "frequencies": survey.frequencies.tolist(),
         "timeLabel": subject.time_label,
         "frequencyLabel": subject.frequency_label,
-        "spanLabel": "Changed most" if spans is None else "Artifact removed",
+        "spanLabel": "Changed most" if spans is None else "Changed for a blink or burst",
         "note": "" if whole else excerpted,
     }
 

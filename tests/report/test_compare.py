@@ -12,6 +12,7 @@ from denoise import compare
 from denoise.plot.subjects import Image, Signal
 from denoise.report import Knob, Method
 from denoise.report.image_methods import IMAGE_METHODS
+from denoise.report.recording_methods import RECORDING_METHODS
 from denoise.report.tuning import Tuner, best_setting
 
 RIVALS = [name for name, method in IMAGE_METHODS.items() if method.knob and not method.slow]
@@ -56,6 +57,13 @@ def test_eeg_rivals_remove_their_artifacts_and_leave_the_input_alone(recordings)
         assert row.snr == pytest.approx(decibels(clean.get_data("eeg"), row.output.get_data("eeg")))
         assert_array_equal(row.output.get_data("stim"), noisy.get_data("stim"))
         assert row.snr > result.input.snr + (-0.1 if row.name == "top-k" else 0.5), row.name
+
+
+def test_a_low_pass_at_the_nyquist_frequency_is_skipped(rng):
+    raw = mne.io.RawArray(rng.normal(size=(2, 1600)), mne.create_info(2, 160, "eeg"), verbose="error")
+    notch = RECORDING_METHODS["notch"]
+    notched = notch.prepare(raw)
+    assert_array_equal(notch.run(notched, 79.99999).get_data(), notched.data.get_data())
 
 
 def test_epochs_and_evoked(recordings, tmp_path):
@@ -199,6 +207,7 @@ def test_a_dataframe_has_a_channel_in_each_column(waves):
     from_frame, from_array = (compare(data, "low-pass", add_noise=1).rows[0].output for data in (frame, waves[0]))
     assert list(from_frame) == ["left", "right"]
     assert_allclose(from_frame.T, from_array)
+    assert compare(frame, [np.copy], reference=frame[["right", "left"]]).input.snr == np.inf
 
 
 @pytest.mark.parametrize(

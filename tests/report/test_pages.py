@@ -162,7 +162,7 @@ def test_a_large_photo_keeps_details_at_full_size(opened, rng, monkeypatch):
 
 def ink(canvas, colour):
     """Return the mean position, as a share of the width, at which a trace rises far above its lane."""
-    shown = pixels(canvas)[:60].astype(int)
+    shown = pixels(canvas)[:60, 150:-52].astype(int)  # without the name and the scale bar
     return np.nonzero(np.abs(shown - colour).max(axis=2) < 12)[1].mean() / shown.shape[1]
 
 
@@ -183,7 +183,7 @@ def test_traces_stay_linked_and_mark_what_changed(budget, opened, monkeypatch):
             places.append(ink(page.locator("#upper"), (0xAA, 0xB2, 0xBF)))
             assert ink(page.locator("#lower"), (0xC2, 0x41, 0x0C)) == pytest.approx(places[-1], abs=0.004)
         assert np.abs(np.diff(places)).min() > 0.01
-        assert places[-1] == pytest.approx(0.62, abs=0.02)
+        assert places[-1] == pytest.approx(12_700 / 20_000, abs=0.004)
 
 
 def test_eeg_pages_work_on_a_narrow_screen(opened, recordings):

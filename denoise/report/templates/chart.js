@@ -1,8 +1,9 @@
 function drawChart() {
   const { pen, width, height } = surface(byId("chart")), { points, label } = data.chart;
-  const box = { left: 58, right: width - 14, top: 8, bottom: height - 38 };
   const times = points.map((point) => point.seconds), scores = points.map((point) => point.score);
   const [low, high] = [Math.min(...scores), Math.max(...scores)], margin = 0.1 * (high - low) || 0.1 * Math.abs(high) || 1;
+  const tickWidths = ticks(low - margin, high + margin, 10).map((value) => pen.measureText(short(value, 6)).width);
+  const box = { left: 34 + Math.max(...tickWidths), right: width - 14, top: 8, bottom: height - 38 };
   const { toX, toY } = frame(pen, box,
     { low: Math.min(...times) / 2, high: Math.max(...times) * 3, label: "Time (s)", log: true },
     { low: low - margin, high: high + margin, label });

@@ -75,7 +75,7 @@ function plotBox(width, height) {
   return { left: Math.min(names, 0.26 * width), right: width - 52, top: 4, bottom: height - 38 };
 }
 
-function drawPanel(canvas, shown, tracesOf) {
+function drawPanel(canvas, shown, gain, tracesOf) {
   canvas.style.height = `${42 + Math.max(200, 40 * (shown.length + 1))}px`;
   const { pen, width, height } = surface(canvas), box = plotBox(width, height);
   const boxWidth = box.right - box.left, spare = shown.length > 2 ? 0.5 : 0.05; // room for the outer lanes' peaks
@@ -90,7 +90,7 @@ function drawPanel(canvas, shown, tracesOf) {
   });
   frame(pen, box, { low: time(view.start), high: time(view.start + view.count), label: record.timeLabel });
   shown.forEach((lane, row) => {
-    const centre = box.top + (row + spare + 0.5) * laneHeight, scale = (view.gain * laneHeight) / lane.size;
+    const centre = box.top + (row + spare + 0.5) * laneHeight, scale = (gain * laneHeight) / lane.size;
     write(pen, shortened(pen, lane.label, box.left - 8), box.left - 6, centre, "right", INK);
     pen.save();
     pen.beginPath();
@@ -148,14 +148,19 @@ function draw() {
     const sizes = peers.map((peer) => extent(peer.input).size).filter(Boolean).sort((a, b) => a - b);
     lane.size = sizes.length ? 2 ** (Math.ceil(4 * Math.log2(sizes[sizes.length >> 1])) / 4) : 1;
   }
-  drawPanel(byId("upper"), shown, (lane) => [
+  drawPanel(byId("upper"), shown, view.gain, (lane) => [
     [lane.input, INPUT],
     ...(record.reference ? [[columns(record.reference, "result", lane.channel, count), INK]] : []),
     [columns(lane.method, "result", lane.channel, count), ACCENT],
   ]);
-  drawPanel(byId("lower"), shown, (lane) => [[columns(lane.method, mode, lane.channel, count), REMOVED]]);
+  for (const lane of shown) lane.lower = columns(lane.method, mode, lane.channel, count);
+  // A change too slight to see at the traces' scale is enlarged, by one factor for all lanes.
+  const fill = Math.max(...shown.map((lane) => extent(lane.lower).size / lane.size));
+  const enlarged = fill > 1e-4 && fill < 0.2 ? roundDown(1 / fill) : 1;
+  drawPanel(byId("lower"), shown, view.gain * enlarged, (lane) => [[lane.lower, REMOVED]]);
   drawNavigator(shown);
-  byId("lower-title").textContent = mode === "removed" ? "Removed: input minus result" : "Error: result minus reference";
+  byId("lower-title").textContent =
+    (mode === "removed" ? "Removed: input minus result" : "Error: result minus reference") + (enlarged > 1 ? `, enlarged ${enlarged} times` : "");
   legend("trace-legend", [
     [record.input.label, INPUT],
     ...(record.reference ? [[record.reference.label, INK]] : []),
