@@ -161,9 +161,10 @@ def test_a_large_photo_keeps_details_at_full_size(opened, rng, monkeypatch):
 
 
 def ink(canvas, colour):
-    """Return the mean position, as a share of the width, at which a trace rises far above its lane."""
+    """Return the middle of a pulse that rises far above its lane, as a share of the width."""
     shown = pixels(canvas)[:60, 150:-52].astype(int)  # without the name and the scale bar
-    return np.nonzero(np.abs(shown - colour).max(axis=2) < 12)[1].mean() / shown.shape[1]
+    inked = np.nonzero(np.abs(shown - colour).max(axis=2) < 25)[1]
+    return (inked.min() + inked.max()) / 2 / shown.shape[1]
 
 
 @pytest.mark.parametrize("budget", [1_000_000, 9000])
