@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from . import style
-from .subjects import Image, Subject, difference, middle, rms
+from .subjects import Image, Subject
+from .values import difference, middle, rms
 
 Window = tuple[slice, slice]
 

@@ -14,18 +14,8 @@ from ..extract import PatchExtractor, WindowExtractor
 from ..metrics import psnr
 from . import style
 from .pictures import busiest_window
-from .subjects import (
-    Image,
-    Kind,
-    Recording,
-    Subject,
-    checked_reference,
-    middle,
-    peak_of,
-    removed_part,
-    rms,
-    subject_of,
-)
+from .subjects import Image, Kind, Recording, Subject, checked_reference, subject_of
+from .values import middle, peak_of, removed_part, rms
 
 if TYPE_CHECKING:
     from ..pca.projector import PCAProjector

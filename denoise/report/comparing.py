@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -11,25 +11,14 @@ import numpy as np
 
 from ..arrays import check_amount, to_dtype
 from ..blocks import Progress, reporting, run_tasks, share_of
-from ..plot.subjects import (
-    Kind,
-    Recording,
-    Subject,
-    checked_reference,
-    difference,
-    loaded_copy,
-    peak_of,
-    rms,
-    subject_of,
-)
+from ..plot.subjects import Kind, Recording, Subject, checked_reference, loaded_copy, subject_of
+from ..plot.values import difference, peak_of, rms
 from . import scores
+from .choosing import Choices, built_in_methods, chosen_methods
 from .comparison import Comparison
 from .methods import Method
 from .rows import Row
 from .tuning import Tuner, excerpt_of
-
-Choice = str | Method | Callable[[Any], Any]
-Choices = str | Mapping[str, Choice] | Iterable[Choice | Mapping[str, Choice]] | None
 
 
 def compare(
@@ -83,7 +72,7 @@ def compare(
     [('low-pass', True), ('zeros', False)]
     """
     subject = subject_of(noisy, kind, sfreq)
-    chosen = _chosen(methods, _built_in(subject))
+    chosen = chosen_methods(methods, built_in_methods(subject))
     with _quiet(subject), reporting(progress) as report:
         if add_noise is not None:
             if reference is not None:
@@ -92,7 +81,7 @@ def compare(
         contest = _Contest(subject, reference, data_range)
         rows = contest.run(chosen, report)
     if methods is None:
-        skipped = [method.label for method in _built_in(subject).values() if method.slow and not method.missing]
+        skipped = [method.label for method in built_in_methods(subject).values() if method.slow and not method.missing]
     else:
         skipped = []
     return Comparison(subject, contest.baseline(), rows, reference, contest.peak, add_noise, skipped, title)
@@ -138,7 +127,7 @@ class _Contest:
     def _tuner(self, outputs: dict[Callable[..., Any], Any]) -> Tuner | Exception:
         if self.reference is not None:
             return Tuner(self.subject, self.reference, is_truth=True)
-        built_in = _built_in(self.subject)
+        built_in = built_in_methods(self.subject)
         run = built_in["pca-balanced" if self.subject.kind == "image" else "pca"].run
         try:
             guide = run(self.subject.data) if outputs.get(run) is None else outputs[run]
@@ -196,55 +185,6 @@ def _tuned(tuner: Tuner | Exception, method: Method) -> tuple[float] | Exception
         return (tuner.tune(method, method.knob.settings(tuner.sigma)),)
     except Exception as error:  # it is shown in the method's row
         return error
-
-
-def _built_in(subject: Subject) -> dict[str, Method]:
-    """Load only the table that is needed: each brings its own heavy libraries."""
-    if subject.kind == "image":
-        from .image_methods import IMAGE_METHODS
-
-        return IMAGE_METHODS
-    if subject.kind == "signal":
-        from .signal_methods import SIGNAL_METHODS
-
-        return SIGNAL_METHODS
-    from .recording_methods import RECORDING_METHODS
-
-    return RECORDING_METHODS
-
-
-def _chosen(methods: Choices, built_in: dict[str, Method]) -> dict[str, Method]:
-    groups = {"all": list(built_in), "default": [name for name, method in built_in.items() if not method.slow]}
-    methods = "default" if methods is None else methods
-    entries = [methods] if isinstance(methods, str | Mapping) or not isinstance(methods, Iterable) else list(methods)
-    chosen: dict[str, Method] = {}
-
-    def add(choice: Any, label: str | None = None) -> None:
-        if isinstance(choice, str) and choice in built_in:
-            name, method = choice, built_in[choice]
-        elif isinstance(choice, Method):
-            name, method = choice.label, choice
-        elif callable(choice):
-            name = getattr(choice, "__name__", type(choice).__name__)
-            method = Method(name, choice)
-        else:
-            names = ", ".join([*built_in, *groups])
-            raise ValueError(f"methods holds {choice!r}, which is no method for this data. Choose from {names}.")
-        if label is not None:
-            name, method = label, replace(method, label=label)
-        if chosen.setdefault(name, method) is not method:
-            raise ValueError(f"methods holds two that are called {name!r}. Pass them as {{label: callable}}.")
-
-    for entry in entries:
-        if isinstance(entry, Mapping):
-            for label, choice in entry.items():
-                add(choice, str(label))
-        else:
-            for choice in groups.get(entry, [entry]) if isinstance(entry, str) else [entry]:
-                add(choice)
-    if not chosen:
-        raise ValueError("methods is empty. Name at least one, or leave it out.")
-    return chosen
 
 
 def _with_noise(subject: Subject, sigma: float, rng: int | np.random.Generator) -> Any:

@@ -9,7 +9,8 @@ from scipy import ndimage
 from skimage import restoration
 
 from ..image import denoise_image
-from ..plot.subjects import Image, squeezed
+from ..plot.subjects import Image
+from ..plot.values import squeezed
 from .methods import Knob, Method, counts, doublings, on_floats
 
 

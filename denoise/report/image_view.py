@@ -7,7 +7,8 @@ import numpy as np
 
 from ..plot.pictures import Shown, Window, busiest_window, checked_crop, difference_limit
 from ..plot.style import brightness_limits
-from ..plot.subjects import Image, difference, middle
+from ..plot.subjects import Image
+from ..plot.values import difference, middle
 from .packing import pack
 
 _VALUES = 16_000_000  # in all layers together: about 14 MB of page

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..metrics import psnr, snr, ssim
-from ..plot.subjects import Subject, removed_part, rms
+from ..plot.subjects import Subject
+from ..plot.values import removed_part, rms
 
 _SHIFTS = (1, 2, 3)
 

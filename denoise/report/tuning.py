@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..plot.subjects import Image, Recording, Subject, Traces, difference, loaded_copy, rms
+from ..plot.subjects import Image, Recording, Subject, Traces, loaded_copy
+from ..plot.values import difference, rms
 from .methods import Method
 
 _PIXELS, _TILES, _SEAM = 208 * 208, 4, 5
