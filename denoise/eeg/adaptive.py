@@ -17,17 +17,14 @@ class Adaptive:
     def __init__(self, recording: Recording, groups: list[Group], steps: Sequence[str]) -> None:
         self.steps, self.fitted_on_average = steps, recording.is_average
         self.labels = [group.label for group in groups]
-        rows = recording.rows(name for group in groups for name in group.names)
         eog_rows = recording.rows(eog_names(recording.info))
-        spans = recording.sample(len(rows))
-        sample = [recording.read_finite(rows, *span) for span in spans]
+        spans = recording.sample(sum(len(group.names) for group in groups))
         eog = [recording.read(eog_rows, *span) if eog_rows else np.empty((0, span[1] - span[0])) for span in spans]
-        self.parts = parts_of(groups)
+        self.parts, self.chains = parts_of(groups), []
         with single_threaded_blas:
-            self.chains = [
-                Chain([x[part] for x in sample], eog, group, self._steps_for(group, recording))
-                for group, part in zip(groups, self.parts, strict=True)
-            ]
+            for group in groups:
+                sample = [recording.read_finite(recording.rows(group.names), *span) for span in spans]
+                self.chains.append(Chain(sample, eog, group, self._steps_for(group, recording)))
         seconds = max(chain.seconds for chain in self.chains)
         if seconds < _LEAST and not recording.is_average:
             raise ValueError(

@@ -1,6 +1,6 @@
 """Ordinary activity, as a covariance per band. Against it, artifacts stand out and can be lifted off."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import reduce
 from itertools import pairwise
@@ -47,7 +47,8 @@ class Metric:
         if others is not None:  # Woodbury's identity adds them to the covariance
             shared = others.T @ self.precision
             weighted = weighted - weighted @ others @ np.linalg.solve(np.eye(len(shared)) + shared @ others, shared)
-        filters = np.linalg.pinv(weighted @ maps, hermitian=True) @ weighted
+        gram = weighted @ maps
+        filters = np.linalg.solve(gram + np.diag(1e-10 * gram.diagonal() + 1e-100), weighted)
         leak = filters @ self.colour
         return filters, leak @ leak.T
 
@@ -106,15 +107,17 @@ class Background:
         return Metric(covariance, _RIDGE + min(max(len(covariance) / n_rows - 0.25, 0), 1)), quiet
 
     def activity(
-        self, data: np.ndarray, maps: np.ndarray, others: np.ndarray | None = None
-    ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Return the time courses of `maps`, as (bands, maps, samples), and the background that leaks into each band.
+        self, data: np.ndarray, maps: np.ndarray, low: float, high: float, others: np.ndarray | None = None
+    ) -> Iterator[tuple[tuple[float, float], np.ndarray, np.ndarray]]:
+        """Give each band from `low` to `high`, the time courses of `maps` in it, and the background that leaks in.
 
         `others` are the fields of whatever else is going on, which the filters then avoid as they do the background.
         """
-        filters, leaks = zip(*(metric.unmixing(maps, others) for metric in self.metrics), strict=True)
+        chosen = {band: metric for band, metric in zip(self.bands, self.metrics, strict=True) if low <= band[0] < high}
+        filters, leaks = zip(*(metric.unmixing(maps, others) for metric in chosen.values()), strict=True)
         spectrum = Spectrum(mix(np.vstack(filters), data).reshape(len(filters), maps.shape[1], -1), self.sfreq)
-        return spectrum.filtered(np.array([spectrum.gains(*band) for band in self.bands])[:, None]), list(leaks)
+        courses = spectrum.filtered(np.array([spectrum.gains(*band) for band in chosen])[:, None])
+        return zip(chosen, courses, leaks, strict=True)
 
     def excess(
         self, courses: np.ndarray, leak: np.ndarray, band: tuple[float, float], core: slice, margin: float = 1.5
@@ -141,16 +144,12 @@ class Background:
         """Remove the excess activity of `maps` between two samples and two frequencies. Return the samples changed."""
         window = around(start, stop, round(2.5 * self.sfreq), data.shape[1])
         core = slice(start - window.start, stop - window.start)
-        courses, leaks = self.activity(data[:, window], maps, others)
-        total, reach = np.zeros_like(courses[0], float), 0
-        for band, course, leak in zip(self.bands, courses, leaks, strict=True):
-            if low <= band[0] < high:
-                # An event rings for about a cycle in each band.
-                ramp = round(self.sfreq * np.clip(2 / band[0], 0.1, 2))
-                total += self.excess(course, leak, band, core, margin) * plateau(
-                    total.shape[1], core.start, core.stop, ramp
-                )
-                reach = max(reach, ramp)
+        length = window.stop - window.start
+        total, reach = np.zeros((maps.shape[1], length)), 0
+        for band, course, leak in self.activity(data[:, window], maps, low, high, others):
+            ramp = round(self.sfreq * min(max(2 / band[0], 0.1), 2))  # an event rings for a cycle or two in each band
+            total += self.excess(course, leak, band, core, margin) * plateau(length, core.start, core.stop, ramp)
+            reach = max(reach, ramp)
         data[:, window] -= mix(maps, total.astype(data.dtype))
         changed = around(start, stop, reach, data.shape[1])
         return changed.start, changed.stop

@@ -156,12 +156,10 @@ class Blinks:
         if not spans:
             return []
         background, length = self.background, data.shape[1]
-        courses, leaks = background.activity(data, self.maps)
         # With the drift left in, a blink keeps its true shape; each one's own baseline then takes the drift out.
         total = Spectrum(mix(background.metrics[0].unmixing(self.maps)[0], data), self.sensors.sfreq).band(0, DRIFT)
-        for band, course, leak in zip(background.bands, courses, leaks, strict=True):
-            if band[0] < 32:
-                total += course if band[1] <= 8 else background.excess(course, leak, band, slice(None))
+        for band, course, leak in background.activity(data, self.maps, 0, 32):
+            total += course if band[1] <= 8 else background.excess(course, leak, band, slice(None))
         pulses = np.zeros_like(total)
         for start, stop in spans:
             pulses[:, start:stop] = self._pulse(total[:, start:stop], start > 0, stop < length)

@@ -19,11 +19,9 @@ _OFF_SCALE = 8.0  # times the usual level of its type
 
 
 class Chain:
-    """Fits each step on what the steps before it leave."""
+    """Fits each step on what the steps before it leave. It empties `sample`, to free the memory early."""
 
-    def __init__(
-        self, sample: Sequence[np.ndarray], eog: Sequence[np.ndarray], group: Group, steps: Sequence[str]
-    ) -> None:
+    def __init__(self, sample: list[np.ndarray], eog: Sequence[np.ndarray], group: Group, steps: Sequence[str]) -> None:
         self.sfreq = group.sfreq
         self.shortest = max(round(SHORTEST * self.sfreq), 8)
         self.steps: dict[str, Step] = {}
@@ -33,19 +31,22 @@ class Chain:
         self.seconds = sum(part.stop - part.start for _, part in parts) / self.sfreq
         if not parts:
             return
-        self.live = np.hstack([masks[index][:, part] for index, part in parts]).mean(axis=1) < 0.8
-        if not self.live.any():
+        live = np.hstack([masks[index][:, part] for index, part in parts]).mean(axis=1) < 0.8
+        if not live.any():
             return
-        stretches = [sample[index][self.live, part] for index, part in parts]
-        masks = [masks[index][self.live, part] for index, part in parts]
+        self.rows = slice(None) if live.all() else live  # a slice saves a copy
+        stretches = [sample[index][self.rows, part] for index, part in parts]
+        masks = [masks[index][self.rows, part] for index, part in parts]
 
         changes = _changes(stretches, masks, self.sfreq)
-        self.scales = _scales(changes, np.array(group.types)[self.live])
+        self.scales = _scales(changes, np.array(group.types)[live])
         changes /= self.scales
         metric = Metric(changes @ changes.T / changes.shape[1])
         self.precision = metric.precision
-        self.sensors = Sensors(self.sfreq, group.lowpass, group.positions[self.live], _subspace(metric), group.is_meg)
+        self.sensors = Sensors(self.sfreq, group.lowpass, group.positions[live], _subspace(metric), group.is_meg)
         stretches = [self._prepared(stretch, mask) for stretch, mask in zip(stretches, masks, strict=True)]
+        del masks, changes
+        sample.clear()
         self._fit_steps(steps, stretches, [eog[index][:, part] for index, part in parts])
 
     def _fit_steps(self, names: Sequence[str], stretches: list[np.ndarray], eog: list[np.ndarray]) -> None:
@@ -83,7 +84,7 @@ class Chain:
         steps = {name: step for name, step in self.steps.items() if step.active and name in names}
         if not steps:
             return tally
-        rows = slice(None) if self.live.all() else self.live
+        rows = self.rows
         missing = find_missing(data[rows], self.sfreq) | ignored[rows, None]
         for part in live_parts(missing, self.shortest):
             inner = slice(max(core.start - part.start, 0), max(core.stop - part.start, 0))
@@ -103,6 +104,7 @@ class Chain:
                 unusual = find_unusual(work, self.background)
                 tally.marks += [("bursts", Mark(label, part.start + a, part.start + b)) for label, a, b in unusual]
             original -= work
+            del work, before
             artifact = self.sensors.confine(original) * self.scales
             if holes.any():
                 artifact[holes] = 0

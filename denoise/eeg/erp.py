@@ -76,10 +76,12 @@ def _denoise(trials: np.ndarray, conditions: np.ndarray, group: Group) -> None:
         types, data = np.array(group.types)[live], trials[chosen]
         levels = data.std(axis=2).mean(axis=0)
         scales = np.array([[levels[types == kind].mean()] for kind in types])
-        rebuilt = rebuild_trials(data / scales, conditions[complete])
+        data /= scales
+        rebuilt = rebuild_trials(data, conditions[complete])
     if rebuilt is None:
         warn(
             f"No evoked response stands out in the {group.label} channels, so they stay as they are.", module="denoise"
         )
     else:
-        trials[chosen] = rebuilt * scales
+        rebuilt *= scales
+        trials[chosen] = rebuilt

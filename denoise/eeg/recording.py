@@ -11,9 +11,9 @@ import numpy as np
 from ..blocks import cuts
 
 _JOINS = ("edge", "bad boundary", "boundary", "new segment")
-_MARGIN = 5.0  # s, longer than any step looks around
-_PIECE_VALUES, _PIECE_SECONDS = 2_500_000, (30, 120)
-_SAMPLE_VALUES, _SAMPLE_SECONDS = 8_000_000, (60, 300)
+_MARGIN = 4.0  # s, longer than any step looks around
+_PIECE_VALUES, _PIECE_SECONDS = 1_400_000, (30, 120)
+_SAMPLE_VALUES, _SAMPLE_SECONDS = 6_000_000, (60, 300)
 _SAMPLE_PARTS = 16
 
 

@@ -1,5 +1,7 @@
 """The evoked response in trials of shape (trials, channels, samples): a few fields, each with its time course."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import fft, ndimage
 
@@ -19,48 +21,56 @@ def rebuild_trials(trials: np.ndarray, conditions: np.ndarray) -> np.ndarray | N
 
     Trials of a single condition are also drawn towards their mean, in the directions where they differ only by noise.
     """
-    count, variation = len(trials), trials.var(axis=0).sum(axis=0)
-    if np.quantile(variation, 0.15) <= 0.01 * variation.mean() + 1e-20:
+    count, centre = len(trials), trials.mean(axis=0)
+    variation = sum(np.sum((trial - centre) ** 2, axis=0) for trial in trials) / count
+    if np.quantile(variation, 0.15) <= 0.01 * np.mean(variation) + 1e-20:
         return trials  # ongoing activity would show at all times, so there is none
-    spectra = fft.dct(trials, norm="ortho")
-    # Measured on the trials as they are, the noise is the same under any change of signs, so this test is exact.
-    axes, noise = _noise_model(spectra)
-    white = axes @ spectra / np.sqrt(noise)
-    has_mean = _excess(_strongest(white.sum(axis=0) / np.sqrt(count))[0], _null(white)).max() > _RESPONSE
 
-    residuals = spectra - spectra.mean(axis=0)
-    axes, noise = _noise_model(residuals)
-    spectra, residuals, spread = axes @ spectra, axes @ residuals, np.sqrt(noise)
-    null = _null(residuals / spread)
+    # Measured on the trials as they are, the noise is the same under any change of signs, so this test is exact.
+    spectra = fft.dct(trials, norm="ortho")
+    first_axes, noise = _turn_to_principal_axes(spectra)
+    mean = spectra.mean(axis=0)
+    has_mean = _excess(_strongest(mean * np.sqrt(count / noise))[0], _null(spectra, noise)).max() > _RESPONSE
+
+    spectra -= mean
+    axes, noise = _turn_to_principal_axes(spectra)
+    mean, axes, spread, null = axes @ mean, axes @ first_axes, np.sqrt(noise), _null(spectra, noise)
     patterns = []
     for index, weights in enumerate(_contrasts(conditions)):
         needed = _DIFFERENCE if index else -np.inf if has_mean else np.inf
-        fields, courses = _components(np.tensordot(weights, spectra, 1), noise, null, needed)
+        fields, courses = _components(np.tensordot(weights, spectra, 1) + weights.sum() * mean, noise, null, needed)
         # Any field may go with any time course, and a slope stands for a shift in latency.
         slopes = fft.dct(np.gradient(fft.idct(courses, norm="ortho"), axis=1), norm="ortho")
         patterns += [(np.outer(field, course) / spread).ravel() for field in fields.T for course in (*courses, *slopes)]
     if not patterns:
         return None
-    basis = _orthonormal(np.array(patterns))
-    filters = (basis / spread.ravel()).T
-    scores = spectra.reshape(count, -1) @ filters
+    del spectra
+    basis = _orthonormal(np.array(patterns)).reshape(-1, *mean.shape)
+    filters, shapes = (fft.idct(axes.T @ x, norm="ortho") for x in (basis / spread, basis * spread))
+    scores = _scores(trials, filters)
     if len(set(conditions)) == 1:
-        scores = _towards_mean(scores, _noise_scores(residuals, filters))
-    return fft.idct(axes.T @ ((scores @ basis).reshape(spectra.shape) * spread), norm="ortho")
+        scores = _towards_mean(scores, _noise_scores(trials, filters))
+    return np.tensordot(scores, shapes, 1)
 
 
-def _noise_model(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return principal axes across channels, in which cosine coefficients are nearly independent, and variances."""
-    axes = principal_axes(np.tensordot(spectra, spectra, axes=([0, 2], [0, 2])))[1]
-    noise = np.mean((axes @ spectra) ** 2, axis=0)
+def _scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    return trials.reshape(len(trials), -1) @ filters.reshape(len(filters), -1).T
+
+
+def _turn_to_principal_axes(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rotate the channels in place, so that the coefficients are nearly independent. Return axes and variances."""
+    axes = principal_axes(reduce(np.add, (trial @ trial.T for trial in spectra)))[1]
+    for trial in spectra:
+        trial[:] = axes @ trial
+    noise = np.einsum("nck,nck->ck", spectra, spectra) / len(spectra)
     noise[:, 1:] = ndimage.uniform_filter1d(noise[:, 1:], max(3, 150 // len(spectra)) | 1)
     return axes, noise + 1e-4 * noise.mean(axis=0) + 1e-6 * noise.mean() + 1e-30
 
 
-def _null(white: np.ndarray) -> np.ndarray:
+def _null(spectra: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Return what `_strongest` finds in sums of the trials with random signs."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_NULL_DRAWS, len(white))) / np.sqrt(len(white))
-    return np.array([_strongest(np.tensordot(weights, white, 1))[0] for weights in signs])
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_NULL_DRAWS, len(spectra))) / np.sqrt(len(spectra))
+    return np.array([_strongest(total / np.sqrt(noise))[0] for total in np.tensordot(signs, spectra, 1)])
 
 
 def _excess(values: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -137,13 +147,14 @@ def _orthonormal(rows: np.ndarray) -> np.ndarray:
     return axes[keep] @ rows / np.sqrt(variances[keep, None])
 
 
-def _noise_scores(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Score the residuals shifted in time: they hold the same noise, but none of the response's own variation."""
-    waves, length = fft.idct(residuals, norm="ortho"), residuals.shape[2]
-    mirrored = np.concatenate([waves, waves[..., ::-1]], axis=2)
-    in_time = fft.idct(filters.reshape(*residuals.shape[1:], -1), axis=1, norm="ortho").reshape(filters.shape)
+def _noise_scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """Score the trials' residuals with filters shifted in time, which meet the same noise but not the response."""
+    length = trials.shape[2]
     shifts = (np.linspace(0.15, 0.85, 20) * length).astype(int)
-    scores = np.array([mirrored[..., shift : shift + length].reshape(len(waves), -1) @ in_time for shift in shifts])
+    # What is shifted past the end folds back, as if the trials were mirrored there.
+    shifted = (np.pad(filters, [(0, 0), (0, 0), (shift, length - shift)]) for shift in shifts)
+    scores = np.array([_scores(trials, x[..., :length] + x[..., : length - 1 : -1]) for x in shifted])
+    scores -= scores.mean(axis=1, keepdims=True)
     # At some shifts one wave lands on another. Those score highest, and are left out.
     return np.vstack(list(scores[np.argsort(np.sum(scores**2, axis=(1, 2)))[: len(shifts) // 2]]))
 

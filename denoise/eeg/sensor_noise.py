@@ -11,7 +11,7 @@ from ..pca.rules import optimal_gains, wiener_gains
 from .bands import mix, smooth, without_drift
 from .sensors import Mark, Sensors
 
-_FLAT = 1.45  # largest ratio of the noise levels in two bands that still counts as white
+_FLAT = 1.2  # largest ratio of the levels in two bands that counts as white; a 1/f spectrum gives 1.33
 _LOWEST_TOP = 44  # Hz. Lower down, the brain's own spectrum can be flat.
 _NOTICEABLE = 0.01  # share of the power below 45 Hz
 _INDEPENDENT = 1.6  # real samples that one complex coefficient is worth, given the frames' overlap

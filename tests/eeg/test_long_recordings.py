@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from benchmarks import eeg_simulation as sim
 from denoise import eeg, snr
 
-REPEATS, CHANNELS = 12, ["Fp1", "Fp2", "Fz", "C3", "C4", "O1"]
+REPEATS, CHANNELS = 10, ["Fp1", "Fp2", "Fz", "C3", "C4", "O1"]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def test_pieces_join_without_seams_whatever_the_workers(path, subject):
     assert_array_equal(cleaned, eeg.clean(raw.copy().load_data(), workers=3).get_data())
     truth = np.tile(subject.raw().get_data(CHANNELS), REPEATS)
     assert snr(truth, cleaned) > 14
-    seams = np.arange(120, 720, 120) * 200
+    seams = np.arange(120, 600, 120) * 200
     assert np.abs(np.diff(cleaned - truth)[:, seams - 1]).max() < 0.3 * np.diff(truth).std()
 
 

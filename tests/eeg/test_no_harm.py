@@ -54,6 +54,12 @@ def test_the_flat_top_of_low_passed_eeg_is_not_sensor_noise(subject, cutoff):
     assert np.array_equal(eeg.clean(raw).get_data(), raw.get_data())
 
 
+@pytest.mark.parametrize("n_channels", [1, 8])
+def test_independent_channels_with_a_falling_spectrum_are_not_sensor_noise(n_channels, rng):
+    pink = np.fft.irfft(np.fft.rfft(rng.normal(size=(n_channels, 15000))) / np.sqrt(np.arange(1, 7502)))
+    assert np.array_equal(eeg.clean(mne.io.RawArray(pink, mne.create_info(n_channels, 250, "eeg"))).get_data(), pink)
+
+
 def test_depth_electrodes_only_lose_hum(subject):
     pops = subject.make(sim.pops)
     raw = subject.raw(pops + subject.make(sim.hum), mne.create_info(32, 200, "seeg"))
