@@ -1,12 +1,14 @@
 """The adaptive method on one block: scale the noise to 1, and filter from the coarsest scale to the finest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import fill_missing, to_dtype, working_dtype
 from ..blocks import share_of
+from . import shot
+from .clipping import remove_clipping_bias
 from .colour import OPPONENT, mix_channels
 from .model import MIDDLE, TOP, NoiseModel
 from .passes import run_passes
@@ -14,7 +16,13 @@ from .pyramid import enlarge, halve
 from .schedules import Quality, schedule
 from .sharing import filter_planes
 
-T = dict(l0=1.3, l1=0.1, l2=0.8, c0=0.7, c1=0.8, c2=1.4, post=1.0, pre=1.0, curve=1.0)
+# The filter assumes white noise. For correlated noise, these factors on the measured level served best, by scale:
+# on blurred noise, and on the luma and chroma of camera photos, whose flat areas understate their noise.
+_BLURRED_FACTORS = np.array([[0.48], [0.85], [0.75]])
+_CAMERA_FACTORS = np.array([[1.05, 0.74, 0.74], [0.5, 2.3, 2.3], [0.63, 3.5, 3.5]])
+_FULL_GROWTH = 1.5  # of the noise level over an octave
+_COARSE_SHARE = 0.7  # of the coarse estimate in the final low frequencies, for correlated noise
+_SMALLEST_TO_HALVE = 64
 
 
 @dataclass(frozen=True)
@@ -23,53 +31,67 @@ class Plan:
 
     noise: NoiseModel
     strength: float
-    contrast: float  # the standard deviation of the picture without its noise
+    relative_noise: float  # over the picture's contrast
     quality: Quality
 
     def denoise(self, planes: np.ndarray, workers: int, report: Callable[[float], None]) -> np.ndarray:
         """Return the estimate of (channels, *stack, height, width), in its dtype."""
-        sigmas = self._filter_levels()
-        values = planes.reshape(len(planes), -1, *planes.shape[-2:]).astype(working_dtype(planes.dtype), order="C")
-        filled = fill_missing(values, (2, 3)) if planes.dtype.kind == "f" else values
-        # Colour channels are mixed, so they share a unit.
-        units = (sigmas[0].max(keepdims=True).repeat(3) if self.noise.colour else sigmas[0])[:, None, None, None]
-        # Noise below what float32 resolves is no noise, and would overflow the products.
-        noisy = np.flatnonzero(units.ravel() > 1e-7 * np.ptp(filled, axis=None if self.noise.colour else (1, 2, 3)))
-        if len(noisy) == 0:
+        if not self.strength or not self.noise.spectrum.any():
             return planes
-        pick = slice(None) if len(noisy) == len(planes) else noisy
-        level = self._level(filled, pick)
-        units, filled = units[pick].astype(values.dtype), filled[pick]
-        scaled = ((filled - filled.mean(axis=(1, 2, 3), keepdims=True)) / units).astype(np.float32, copy=False)
-        if self.noise.colour:
-            scaled = mix_channels(OPPONENT, scaled)
-        # A channel with next to no noise, as the chroma of a grey scan, must not outweigh the others.
-        sigmas = np.maximum(sigmas[:, pick] / units.ravel(), 0.1).astype(np.float32)
-        scaled -= self._from_coarsest(scaled, level, sigmas, 0, workers, report)
-        values[pick] -= (mix_channels(OPPONENT.T, scaled) if self.noise.colour else scaled) * units
+        values = planes.reshape(len(planes), -1, *planes.shape[-2:]).astype(working_dtype(planes.dtype), order="C")
+        counted = np.flatnonzero(~np.isnan(self.noise.shot[:, 0]))
+        spectrum, curves = self.noise.spectrum.copy(), self.noise.curves.copy()
+        for channel in counted:
+            values[channel] = shot.stabilise(values[channel], *self.noise.shot[channel].tolist())
+            spectrum[channel] = curves[channel] = 1
+        replace(self, noise=replace(self.noise, spectrum=spectrum, curves=curves))._clean(values, workers, report)
+        for channel in counted:
+            values[channel] = shot.restore(values[channel], *self.noise.shot[channel].tolist())
         return to_dtype(values, planes.dtype).reshape(planes.shape)
 
-    def _filter_levels(self) -> np.ndarray:
-        """Return (scales, channels): the level of white noise that the filter should assume.
+    def _clean(self, values: np.ndarray, workers: int, report: Callable[[float], None]) -> None:
+        """Denoise floats of shape (channels, planes, height, width) in place."""
+        colour, sigmas, filled = self.noise.colour, self._filter_levels(), fill_missing(values, (2, 3))
+        units = np.full(3, sigmas[0].max()) if colour else sigmas[0]  # colour channels are mixed, so they share one
+        # Noise below what float32 resolves is no noise, and would overflow the products.
+        noisy = np.flatnonzero(units > 1e-7 * np.ptp(filled, axis=None if colour else (1, 2, 3)))
+        if len(noisy) == 0:
+            return
+        pick = slice(None) if len(noisy) == len(values) else noisy
+        # A channel with next to no noise, as the chroma of a grey scan, must not outweigh the others.
+        sigmas = np.maximum(sigmas[:, pick] / units[pick], 0.1).astype(np.float32)
+        filled, units = filled[pick], units[pick, None, None, None].astype(values.dtype)
+        scaled = ((filled - filled.mean(axis=(1, 2, 3), keepdims=True)) / units).astype(np.float32, copy=False)
+        if colour:
+            scaled = mix_channels(OPPONENT, scaled)
+        scaled -= self._from_coarsest(scaled, self._level(filled, pick), sigmas, 0, workers, report)
+        estimate = values[pick] - (mix_channels(OPPONENT.T, scaled) if colour else scaled) * units
+        if not self.noise.is_correlated and not np.ptp(self.noise.curves) and np.isnan(self.noise.shot).all():
+            for channel, sigma in enumerate(self.noise.spectrum[pick, MIDDLE] * min(self.strength, 1)):
+                remove_clipping_bias(estimate[channel], filled[channel], sigma)
+        values[pick] = estimate
 
-        White noise needs one scale. Correlated noise does its harm below the band in which a scale measures it, so
-        each level is raised by a power of how steeply the spectrum grows.
-        """
-        spectrum = self.noise.spectrum * self.strength
-        growth = np.maximum((spectrum[:, MIDDLE + 1] + 1e-300) / (spectrum[:, MIDDLE] + 1e-300), 1)
-        powers = np.array([[T[f"l{s}"], T[f"c{s}"], T[f"c{s}"]] for s in range(3)])
-        powers = powers if self.noise.colour else powers[:, :1]
-        levels = spectrum[:, MIDDLE:].T * growth**powers
-        return levels if growth.max() > 1.05 else levels[:1]
+    def _filter_levels(self) -> np.ndarray:
+        """Return (scales, channels): the level of white noise that the filter should assume."""
+        coarse, coarsest = self.noise.spectrum[:, MIDDLE + 1 :].T * self.strength
+        factors = _BLURRED_FACTORS
+        if self.noise.colour:  # a camera leaves far less grain in the chroma than in the luma
+            luma, *chroma = self.noise.spectrum[:, TOP]
+            factors = factors * (_CAMERA_FACTORS / factors) ** np.interp(
+                np.mean(chroma), [0.6 * luma, 0.9 * luma], [1, 0]
+            )
+        share = np.log(np.minimum(self.noise.growth, _FULL_GROWTH)) / np.log(_FULL_GROWTH)
+        return np.array([coarse, coarse, np.sqrt(coarse) * np.sqrt(coarsest)]) * factors**share
 
     def _level(self, planes: np.ndarray, pick: slice | np.ndarray) -> np.ndarray | None:
         """Return each sample's noise level relative to the picture's, or None if that is 1 throughout."""
         if not np.ptp(self.noise.curves):
             return None
-        brightness = halve(planes.mean(axis=0, keepdims=True) if self.noise.colour else planes[pick])
-        curves = zip(brightness, self.noise.brightness[pick], self.noise.curves[pick] ** T["curve"], strict=False)
-        level = enlarge(np.array([np.interp(*curve) for curve in curves], np.float32), planes.shape)
-        return np.broadcast_to(level, planes[pick].shape)
+        # A camera smooths its noise more at some brightnesses than at others, so that curve is only half believed.
+        curves = self.noise.curves[pick] ** (0.5 if self.noise.is_correlated else 1)
+        brightness = halve(planes.mean(axis=0, keepdims=True) if self.noise.colour else planes)
+        small = [np.interp(*curve) for curve in zip(brightness, self.noise.brightness[pick], curves, strict=False)]
+        return np.broadcast_to(enlarge(np.array(small, np.float32), planes.shape), planes.shape)
 
     def _from_coarsest(
         self,
@@ -78,33 +100,51 @@ class Plan:
         sigmas: np.ndarray,
         scale: int,
         workers: int,
-        report: Callable[[float], None],
+        report: Callable[[float], None] | None,
     ) -> np.ndarray:
-        """Return the estimate of (channels, planes, height, width) at one scale, after the coarser ones."""
-        coarse = None
-        if scale + 1 < len(sigmas) and min(planes.shape[2:]) >= 32:
-            small, small_level = halve(planes), None if level is None else level[..., ::2, ::2]
-            coarse = self._from_coarsest(small, small_level, sigmas, scale + 1, workers, lambda fraction: None)
-            planes = planes + T["pre"] * enlarge(coarse - small, planes.shape)
-        sigma = sigmas[scale, :, None, None, None] / 2**scale
-        quality = "fast" if scale and self.quality == "balanced" else self.quality
-        relative_noise = self.strength * self.noise.spectrum[0, MIDDLE] / self.contrast
+        """Return the estimate of (channels, planes, height, width) at one scale, after the coarser ones.
 
-        def run(noisy: np.ndarray, levels: np.ndarray | None, index: int, count: int) -> np.ndarray:
-            passes = schedule(quality, len(noisy), relative_noise)
-            n_guides = 1 if self.noise.colour else len(noisy)
-            progress = share_of(report, index, count)
+        Patches cannot see blotches larger than themselves, so the low frequencies come from the scale below.
+        """
+        if scale + 1 == len(sigmas) or min(planes.shape[2:]) < _SMALLEST_TO_HALVE:
+            return self._filtered(planes, level, sigmas, scale, workers, report)
+        small, small_level = halve(planes), None if level is None else level[..., ::2, ::2]
+        coarse = self._from_coarsest(small, small_level, sigmas, scale + 1, workers, None)
+        if self.noise.is_correlated:  # strong blotches would also mislead the matching
+            planes = planes + enlarge(coarse - small, planes.shape)
+        fine = self._filtered(planes, level, sigmas, scale, workers, report)
+        change = coarse - halve(fine)
+        # Under white noise the finer scale is the better one for all but the lowest frequencies.
+        change = (
+            change * np.float32(_COARSE_SHARE) if self.noise.is_correlated else enlarge(halve(change), change.shape)
+        )
+        fine += enlarge(change, planes.shape)
+        return fine
+
+    def _filtered(
+        self,
+        planes: np.ndarray,
+        level: np.ndarray | None,
+        sigmas: np.ndarray,
+        scale: int,
+        workers: int,
+        report: Callable[[float], None] | None,
+    ) -> np.ndarray:
+        colour, sigma = self.noise.colour, sigmas[scale, :, None, None, None] / 2**scale
+        quality: Quality = self.quality if scale == 0 else "balanced" if self.quality == "best" else "fast"
+        relative_noise = self.relative_noise / 2**scale
+
+        def run(noisy: np.ndarray, levels: np.ndarray | None, led: bool, done: tuple[int, int]) -> np.ndarray:
+            kind = "grey" if len(noisy) == 1 else "camera" if self.noise.is_correlated else "colour"
+            passes, n_guides = schedule(kind, quality, relative_noise), 1 if led else len(noisy)
+            progress = share_of(report, *done) if report else False
             return run_passes(noisy, levels, passes, n_guides=n_guides, workers=workers, progress=progress)
 
         def by_plane(array: np.ndarray) -> np.ndarray:
-            return array.swapaxes(0, 1) if self.noise.colour else array.reshape(-1, 1, *array.shape[2:])
+            return array.swapaxes(0, 1) if colour else array.reshape(-1, 1, *array.shape[2:])
 
-        levels = None if level is None else by_plane(level)
-        fine = filter_planes(by_plane(planes / sigma), levels, self.noise.colour, run)
-        fine = (fine.swapaxes(0, 1) if self.noise.colour else fine.reshape(planes.shape)) * sigma
-        if coarse is not None:
-            fine += T["post"] * enlarge(coarse - halve(fine), planes.shape)
-        return fine
+        estimate = filter_planes(by_plane(planes / sigma), None if level is None else by_plane(level), colour, run)
+        return (estimate.swapaxes(0, 1) if colour else estimate.reshape(planes.shape)) * sigma
 
 
 def contrast_of(tiles: np.ndarray) -> float:

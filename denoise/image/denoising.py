@@ -12,7 +12,7 @@ from ..extract import PatchExtractor
 from ..extract.layout import ChannelAxis, ImageLayout
 from .adaptive import Plan, contrast_of
 from .estimation import measure_noise
-from .model import NoiseModel
+from .model import MIDDLE, NoiseModel
 from .sampling import sample_tiles
 from .schedules import Quality
 
@@ -188,7 +188,8 @@ def _adaptive(
 
 
 def _plan(tiles: np.ndarray, noise: NoiseModel | None, strength: float, quality: Quality) -> Plan:
-    return Plan(noise or measure_noise(tiles), strength, contrast_of(tiles), quality)
+    noise = noise or measure_noise(tiles)
+    return Plan(noise, strength, strength * noise.spectrum[0, MIDDLE] / contrast_of(tiles), quality)
 
 
 def _denoise_block(

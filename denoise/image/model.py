@@ -23,6 +23,8 @@ class NoiseModel:
         The level in five bands, from the finest to the coarsest.
     brightness, curves : (channels, knots) arrays
         Pixel values, and the factor on the level at each.
+    shot : (channels, 2) array
+        For shot noise, whose variance is ``gain * (value - dark)``, the gain and dark value. Otherwise NaN.
     colour : bool
         True if the channels are luma, red-blue and green-magenta, which all go by the pixel's mean of R, G and B.
         Otherwise they are the picture's own, and each goes by its own value.
@@ -31,18 +33,32 @@ class NoiseModel:
     spectrum: np.ndarray
     brightness: np.ndarray
     curves: np.ndarray
+    shot: np.ndarray
     colour: bool = False
 
     @classmethod
     def white(cls, sigma: float, n_channels: int, *, colour: bool = False) -> "NoiseModel":
         """Return the simplest case: the same level everywhere."""
         spectrum = np.full((n_channels, len(FREQUENCIES)), float(sigma))
-        return cls(spectrum, np.zeros((n_channels, 1)), np.ones((n_channels, 1)), colour)
+        return cls(
+            spectrum, np.zeros((n_channels, 1)), np.ones((n_channels, 1)), np.full((n_channels, 2), np.nan), colour
+        )
 
     @property
     def sigma(self) -> float:
         """The noise's standard deviation per pixel, over all channels and the picture's brightnesses."""
         return float(np.sqrt(np.mean(self._pixel_levels() ** 2)))
+
+    @property
+    def growth(self) -> np.ndarray:
+        """How many times stronger each channel's noise is an octave below the middle band: 1 for white noise."""
+        middle, coarse = self.spectrum[:, MIDDLE : MIDDLE + 2].T
+        return np.divide(coarse, middle, out=np.ones(len(middle)), where=middle > 0)
+
+    @property
+    def is_correlated(self) -> bool:
+        """Whether neighbouring pixels share their noise, as after demosaicing or compression."""
+        return bool(self.growth.max() > 1.15)
 
     @property
     def channel_names(self) -> list[str]:
@@ -67,19 +83,18 @@ class NoiseModel:
     def __str__(self) -> str:
         if not self.spectrum.any():
             return "no noise"
-        noisy = self.spectrum[self.spectrum[:, CORNER] > 0]
-        growth = (noisy[:, -1] / noisy[:, CORNER]).max()
-        parts = [f"{'white' if growth < 1.2 else 'correlated'} noise, sigma {self.sigma:.3g}"]
+        kind = "correlated" if self.is_correlated else "white" if np.isnan(self.shot).all() else "shot"
+        parts = [f"{kind} noise, sigma {self.sigma:.3g}"]
         levels = self._pixel_levels()
         if levels.max() > 1.1 * levels.min():
             if self.colour:
                 parts[0] += f" (luma {levels[0]:.3g}, chroma {np.sqrt(np.mean(levels[1:] ** 2)):.3g})"
             else:
                 parts[0] += f" ({levels.min():.3g} to {levels.max():.3g} by channel)"
-        if growth >= 1.2:
-            parts.append(f"up to {growth:.1f} times stronger in blotches than in fine grain")
+        if self.is_correlated:
+            parts.append(f"blotches as of sigma {np.sqrt(np.mean(self.spectrum[:, -1] ** 2)):.3g}")
         if np.ptp(self.curves):
-            parts.append(f"{self.curves.min():.1f} to {self.curves.max():.1f} times that with brightness")
+            parts.append(f"varying with brightness by {self.curves.min():.1f}x to {self.curves.max():.1f}x")
         return ", ".join(parts)
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """The three qualities: schedules of passes for one engine.
 
 schedules.json gives each setting of each pass at three noise levels, relative to the picture's contrast, for one
-channel and for several. `python -m benchmarks.tune_schedules` searches for those numbers.
+channel ("grey") and for several ("colour"). Correlated noise in several channels ("camera") has one set. `python -m benchmarks.tune_schedules` searches for those numbers.
 """
 
 import json
@@ -19,13 +19,13 @@ RELATIVE_NOISE = (0.15, 0.45, 1.1)
 
 
 @cache
-def _tables() -> dict[str, dict[str, list[dict[str, Any]]]]:
+def tables() -> dict[str, dict[str, list[dict[str, Any]]]]:
     return json.loads((files(__package__) / "schedules.json").read_text())
 
 
-def schedule(quality: Quality, n_channels: int, relative_noise: float) -> list[Pass]:
+def schedule(kind: str, quality: Quality, relative_noise: float) -> list[Pass]:
     """Return the passes for a picture whose noise is `relative_noise` times its contrast."""
-    return passes_at(_tables()["grey" if n_channels == 1 else "colour"][quality], relative_noise)
+    return passes_at(tables()[kind][quality], relative_noise)
 
 
 def passes_at(table: list[dict[str, Any]], relative_noise: float) -> list[Pass]:

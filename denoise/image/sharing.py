@@ -9,8 +9,9 @@ from ..pca.basis import principal_axes
 from .colour import mix_channels
 from .pyramid import halve
 
-# Takes up to three planes with their noise levels, and their number among how many such calls; returns the estimate.
-PlaneFilter = Callable[[np.ndarray, np.ndarray | None, int, int], np.ndarray]
+# Takes up to three planes, their noise levels, whether the first shows the structure of all, and the call's number
+# among how many; returns the estimate.
+PlaneFilter = Callable[[np.ndarray, np.ndarray | None, bool, tuple[int, int]], np.ndarray]
 
 
 def filter_planes(planes: np.ndarray, level: np.ndarray | None, colour: bool, run: PlaneFilter) -> np.ndarray:
@@ -20,10 +21,10 @@ def filter_planes(planes: np.ndarray, level: np.ndarray | None, colour: bool, ru
     the noise stays spread over all of them.
     """
     if len(planes) == 1:
-        return run(planes[0], None if level is None else level[0], 0, 1)[None]
+        return run(planes[0], None if level is None else level[0], True, (0, 1))[None]
     axes = _shared_axes(planes[:, 0])
     edges = cuts(len(planes), 1 if colour or axes is None else 3)
-    if len(edges) == 2:  # one group filter sees all planes, and finds these components for itself
+    if len(edges) == 2 and level is not None:  # one filter sees all planes, and mixing would blur their levels
         axes = None
     if axes is not None:
         planes = mix_channels(axes, planes)
@@ -32,7 +33,9 @@ def filter_planes(planes: np.ndarray, level: np.ndarray | None, colour: bool, ru
     for index in range(len(edges) - 1):
         part, shape = slice(*edges[index : index + 2]), (-1, *planes.shape[2:])
         levels = None if level is None else level[part].reshape(shape)
-        estimate[part] = run(planes[part].reshape(shape), levels, index, len(edges) - 1).reshape(estimate[part].shape)
+        led = colour or (axes is not None and index == 0)
+        filtered = run(planes[part].reshape(shape), levels, led, (index, len(edges) - 1))
+        estimate[part] = filtered.reshape(estimate[part].shape)
     return estimate if axes is None else mix_channels(axes.T, estimate)
 
 
