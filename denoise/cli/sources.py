@@ -100,8 +100,9 @@ def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> Source
         np.transpose([table.numbers(each) for each in signals]), columns=[each.name for each in signals]
     )
     for clock in table.columns:
-        if sfreq is None and clock.is_numeric and _SECONDS.fullmatch(clock.name.strip()) and len(frame) > 1:
-            step = (clock.values[-1] - clock.values[0]) / (len(frame) - 1)
+        known = np.flatnonzero(np.isfinite(clock.values))
+        if sfreq is None and _SECONDS.fullmatch(clock.name.strip()) and len(known) > 1:
+            step = (clock.values[known[-1]] - clock.values[known[0]]) / (known[-1] - known[0])
             # A bare "time" that advances by 1 or more is as likely to be in milliseconds or samples.
             sfreq = float(f"{1 / step:.5g}") if 0 < step < 1 else None
     return Source(frame, {"sfreq": sfreq})
