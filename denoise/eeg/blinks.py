@@ -87,7 +87,8 @@ class Blinks:
         wave /= self._smoothed(wave)[centre] + 1e-30
         rise, fall = half_widths(wave, centre)
         # A spike is sharp, and may lead a slow wave.
-        is_sharp = np.abs(Spectrum(wave, sfreq).band(*_SHARP)).max() > 0.14
+        sharp = np.abs(Spectrum(wave, sfreq).band(*_SHARP))
+        is_sharp = sharp.max() > max(0.14, 6 * np.median(sharp))
         if is_sharp or not _WIDTH[0] < (rise + fall) / sfreq < _WIDTH[1] or wave[:centre].min() < _SWING:
             return False
         # K-complexes and slow waves swing both ways. So does a blink after a causal high-pass filter, but only

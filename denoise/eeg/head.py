@@ -32,8 +32,9 @@ def is_near_eyes(field: np.ndarray, sensors: Sensors) -> bool | None:
             np.sum(field[distance < _FAR] ** 2) > 0.6 * np.sum(field**2) and distance[np.abs(field).argmax()] < 0.95
         )
     height, nearest = np.abs(_from_the_back(field, distance)), np.nanmin(distance)
-    peak = height[distance < max(_NEAR, min(nearest + 0.15, _BEHIND))].max(initial=0)
-    return bool(height[distance > max(_BEHIND, nearest + 0.25)].max(initial=0) < 0.6 * peak)
+    peak = height[distance < min(nearest + 0.3, _BEHIND)].max(initial=0)
+    behind = height[distance > max(_BEHIND, nearest + 0.25)].max(initial=0)
+    return bool(behind < 0.6 * peak and height[np.isfinite(distance)].max() < 1.15 * peak)
 
 
 def balance_of_eyes(field: np.ndarray, sensors: Sensors) -> float | None:

@@ -39,6 +39,14 @@ def test_a_spike_and_its_slow_wave_from_different_places_are_not_movement(subjec
     assert kept(subject, 10 * (spikes + waves)) > 0.97
 
 
+def test_a_positive_wave_just_behind_the_forehead_is_not_a_blink(subject):
+    positions = sim.electrodes(subject.info)
+    field = np.exp(
+        -0.5 * (np.linalg.norm(positions - positions[subject.info.ch_names.index("F3")], axis=1) / 0.04) ** 2
+    )
+    assert kept(subject, 10 * subject.make(sim.brain_events, kind="evoked response", field=field)) > 0.97
+
+
 def test_what_is_large_but_unrecognised_is_listed(subject):
     events = 15 * subject.make(sim.brain_events, kind="spindle")
     cleaner = eeg.Cleaner().fit(raw := subject.raw(events))
