@@ -1,6 +1,8 @@
 from . import eeg as eeg
 from . import extract as extract
 from . import plot as plot
+from . import report as report
+from . import signal as signal
 from .image import NoiseModel as NoiseModel
 from .image import denoise_image as denoise_image
 from .image import estimate_noise as estimate_noise

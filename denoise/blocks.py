@@ -39,7 +39,7 @@ def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
     if callable(progress):
         yield progress
     elif not progress:
-        yield _ignore
+        yield ignore_progress
     else:
         from rich.console import Console
         from rich.progress import Progress as Bar
@@ -49,8 +49,8 @@ def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
             yield lambda fraction: bar.update(task, completed=fraction)
 
 
-def _ignore(fraction: float) -> None:
-    pass
+def ignore_progress(fraction: float) -> None:
+    """The progress callable that does nothing."""
 
 
 def share_of(report: Callable[[float], None], index: int, count: int) -> Callable[[float], None]:
@@ -226,7 +226,9 @@ def map_heavy_blocks(
     and stop it once the job has failed or been interrupted.
     """
     if is_lazy(data):
-        return map_blocks(partial(function, workers=1, report=_ignore), data, *arguments, block=block, margin=margin)
+        return map_blocks(
+            partial(function, workers=1, report=ignore_progress), data, *arguments, block=block, margin=margin
+        )
     workers, n_blocks = worker_count(workers), len(regions(data.shape, block))
     side_by_side = workers if n_blocks >= 8 * workers else gcd(n_blocks, workers)
     lock, ended, fractions = threading.Lock(), threading.Event(), {}

@@ -44,7 +44,9 @@ def snr(reference: Any, estimate: Any, *, axis: int | None = None) -> Any:
     if axis is not None:
         check_axis(axis, truth.ndim, "axis")
     error = np.subtract(truth, guess, dtype=float)
-    ratio = _decibels(_mean_square(np.where(np.isnan(error), np.nan, truth), axis), _mean_square(error, axis))
+    ratio = _decibels(
+        _mean_square(np.where(np.isnan(error), np.float64(np.nan), truth), axis), _mean_square(error, axis)
+    )
     return ratio if ratio.ndim else float(ratio)
 
 
@@ -88,7 +90,7 @@ def ssim(
 
 
 def _pair(reference: Any, estimate: Any) -> tuple[np.ndarray, np.ndarray]:
-    truth, guess = np.asarray(as_real(reference, "reference")), np.asarray(as_real(estimate, "estimate"))
+    truth, guess = np.atleast_1d(np.asarray(as_real(reference, "reference")), np.asarray(as_real(estimate, "estimate")))
     if truth.shape != guess.shape:
         raise ValueError(f"reference has shape {truth.shape} and estimate {guess.shape}. Pass arrays of one shape.")
     return truth, guess
@@ -111,7 +113,8 @@ def _data_range(truth: np.ndarray, given: float | None) -> float:
 
 
 def _mean_square(values: np.ndarray, axis: int | None = None) -> np.ndarray:
-    squares = np.square(values, dtype=float)
+    """Overwrites `values`, to save a copy."""
+    squares = np.square(values, out=values)
     mean = squares.mean(axis=axis)
     return np.nanmean(squares, axis=axis) if np.isnan(mean).any() else mean
 

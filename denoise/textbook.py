@@ -14,7 +14,7 @@ from .extract import PatchExtractor, WindowExtractor
 from .pca.moments import Moments
 from .pca.projector import PCAProjector, check_components
 
-_ROW_VALUES = 1 << 20  # values in the rows of one block: small enough for the cache
+_ROW_VALUES = 1 << 21  # values in the rows of one block: small enough for the cache
 _LAZY_ROW_VALUES = 1 << 28  # the same for one Dask task, which cuts its block up again
 _MOST_FEATURES = 8192  # the covariance then takes 0.5 GB
 

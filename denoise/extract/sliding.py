@@ -3,13 +3,12 @@
 Cells have shape (*window, *leading axes, *positions), so that each step copies or adds long runs of memory.
 """
 
-from collections.abc import Iterator
 from functools import reduce
-from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import as_real, rewrap, to_dtype, working_dtype
 
@@ -26,41 +25,32 @@ def cell_shape(shape: tuple[int, ...], window: tuple[int, ...], stride: int) -> 
     return (*window, *shape[: -len(window)], *positions)
 
 
-def _steps(shape: tuple[int, ...], window: tuple[int, ...], stride: int) -> Iterator[tuple[tuple, tuple]]:
-    """Yield (index into the cells, index into the data) for every offset within the window."""
-    runs = []
-    for length, size in zip(shape[-len(window) :], window, strict=True):
-        regular, spare = divmod(length - size + stride, stride)
-        runs.append([(slice(regular), 0, regular)] + [(slice(regular, None), length - size, 1)] * bool(spare))
-    for run, offset in product(product(*runs), np.ndindex(window)):
-        samples = (
-            slice(first + shift, first + shift + (count - 1) * stride + 1, stride)
-            for (_, first, count), shift in zip(run, offset, strict=True)
-        )
-        yield (*offset, ..., *(positions for positions, _, _ in run)), (..., *samples)
-
-
 def gather(data: np.ndarray, window: tuple[int, ...], stride: int, cells: np.ndarray) -> None:
     """Copy every window of `data` into `cells`."""
-    data = np.ascontiguousarray(data, dtype=cells.dtype)
-    for cell, samples in _steps(data.shape, window, stride):
-        cells[cell] = data[samples]
+    axes = range(data.ndim - len(window), data.ndim)
+    views = sliding_window_view(np.ascontiguousarray(data, dtype=cells.dtype), window, axis=tuple(axes))
+    if stride > 1:
+        starts = (window_starts(data.shape[axis], size, stride) for axis, size in zip(axes, window, strict=True))
+        views = views[(slice(None),) * axes[0] + np.ix_(*starts)]
+    cells[...] = np.moveaxis(views, range(-len(window), 0), range(len(window)))
 
 
 def average(cells: np.ndarray, window: tuple[int, ...], stride: int, data: np.ndarray) -> None:
     """Set each sample of `data` to the mean of the cells that cover it. Uncovered samples stay as they are."""
-    total = np.zeros(data.shape, np.promote_types(cells.dtype, data.dtype))
-    # Summing differences keeps float32 exact under a large offset.
-    anchor = np.nan_to_num(np.ascontiguousarray(data, dtype=total.dtype))
-    difference = np.empty(cells.shape[len(window) :], total.dtype)
-    for cell, samples in _steps(data.shape, window, stride):
-        total[samples] += np.subtract(cells[cell], anchor[samples], out=difference[cell[len(window) :]])
-    covers = [
-        np.convolve(np.bincount(window_starts(length, size, stride)), np.ones(size, total.dtype))
-        for length, size in zip(data.shape[-len(window) :], window, strict=True)
-    ]
+    total, covers = cells, []
+    for axis, size in enumerate(window, -len(window)):  # fold one axis of the window at a time
+        starts = window_starts(data.shape[axis], size, stride)
+        shape = list(total.shape[1:])
+        shape[axis] = data.shape[axis]
+        # Long sums in float32 would lose the digits under a large offset.
+        folded = np.zeros(shape, np.result_type(total, data) if size <= 16 else float)
+        for offset in range(size):
+            samples = slice(offset, offset + len(starts)) if stride == 1 else starts + offset
+            folded[(..., samples) + (slice(None),) * (-1 - axis)] += total[offset]
+        total = folded
+        covers.append(np.convolve(np.bincount(starts), np.ones(size)).astype(total.dtype))
     count = reduce(np.multiply.outer, covers)
-    np.copyto(data, anchor + total / np.maximum(count, 1), where=count > 0)
+    np.divide(total, count, out=data, where=count > 0)
 
 
 def checked_rows(rows: Any, shape: tuple[int, int]) -> np.ndarray:

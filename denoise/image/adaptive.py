@@ -1,20 +1,19 @@
 """The adaptive method on one block: scale the noise to 1, and filter from the coarsest scale to the finest."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import fill_missing, to_dtype, working_dtype
-from ..blocks import share_of
+from ..blocks import ignore_progress
 from . import shot
 from .clipping import remove_clipping_bias
 from .colour import OPPONENT, mix_channels
-from .model import MIDDLE, TOP, NoiseModel
+from .model import MIDDLE, NoiseModel
 from .passes import run_passes
 from .pyramid import enlarge, halve
 from .schedules import Quality, schedule
-from .sharing import filter_planes
+from .sharing import Report, filter_planes
 
 # The filter assumes white noise. For correlated noise, these factors on the measured level served best, by scale:
 # on blurred noise, and on the luma and chroma of camera photos, whose flat areas understate their noise.
@@ -34,7 +33,7 @@ class Plan:
     relative_noise: float  # over the picture's contrast
     quality: Quality
 
-    def denoise(self, planes: np.ndarray, workers: int, report: Callable[[float], None]) -> np.ndarray:
+    def denoise(self, planes: np.ndarray, workers: int, report: Report) -> np.ndarray:
         """Return the estimate of (channels, *stack, height, width), in its dtype."""
         if not self.strength or not self.noise.spectrum.any():
             return planes
@@ -49,7 +48,7 @@ class Plan:
             values[channel] = shot.restore(values[channel], *self.noise.shot[channel].tolist())
         return to_dtype(values, planes.dtype).reshape(planes.shape)
 
-    def _clean(self, values: np.ndarray, workers: int, report: Callable[[float], None]) -> None:
+    def _clean(self, values: np.ndarray, workers: int, report: Report) -> None:
         """Denoise floats of shape (channels, planes, height, width) in place."""
         colour, sigmas, filled = self.noise.colour, self._filter_levels(), fill_missing(values, (2, 3))
         units = np.full(3, sigmas[0].max()) if colour else sigmas[0]  # colour channels are mixed, so they share one
@@ -75,11 +74,8 @@ class Plan:
         """Return (scales, channels): the level of white noise that the filter should assume."""
         coarse, coarsest = self.noise.spectrum[:, MIDDLE + 1 :].T * self.strength
         factors = _BLURRED_FACTORS
-        if self.noise.colour:  # a camera leaves far less grain in the chroma than in the luma
-            luma, *chroma = self.noise.spectrum[:, TOP]
-            factors = factors * (_CAMERA_FACTORS / factors) ** np.interp(
-                np.mean(chroma), [0.6 * luma, 0.9 * luma], [1, 0]
-            )
+        if self.noise.colour:
+            factors = factors * (_CAMERA_FACTORS / factors) ** np.sqrt(self.noise.processed)
         share = np.log(np.minimum(self.noise.growth, _FULL_GROWTH)) / np.log(_FULL_GROWTH)
         return np.array([coarse, coarse, np.sqrt(coarse) * np.sqrt(coarsest)]) * factors**share
 
@@ -100,7 +96,7 @@ class Plan:
         sigmas: np.ndarray,
         scale: int,
         workers: int,
-        report: Callable[[float], None] | None,
+        report: Report,
     ) -> np.ndarray:
         """Return the estimate of (channels, planes, height, width) at one scale, after the coarser ones.
 
@@ -109,7 +105,7 @@ class Plan:
         if scale + 1 == len(sigmas) or min(planes.shape[2:]) < _SMALLEST_TO_HALVE:
             return self._filtered(planes, level, sigmas, scale, workers, report)
         small, small_level = halve(planes), None if level is None else level[..., ::2, ::2]
-        coarse = self._from_coarsest(small, small_level, sigmas, scale + 1, workers, None)
+        coarse = self._from_coarsest(small, small_level, sigmas, scale + 1, workers, ignore_progress)
         if self.noise.is_correlated:  # strong blotches would also mislead the matching
             planes = planes + enlarge(coarse - small, planes.shape)
         fine = self._filtered(planes, level, sigmas, scale, workers, report)
@@ -128,22 +124,21 @@ class Plan:
         sigmas: np.ndarray,
         scale: int,
         workers: int,
-        report: Callable[[float], None] | None,
+        report: Report,
     ) -> np.ndarray:
         colour, sigma = self.noise.colour, sigmas[scale, :, None, None, None] / 2**scale
         quality: Quality = self.quality if scale == 0 else "balanced" if self.quality == "best" else "fast"
         relative_noise = self.relative_noise / 2**scale
 
-        def run(noisy: np.ndarray, levels: np.ndarray | None, led: bool, done: tuple[int, int]) -> np.ndarray:
+        def run(noisy: np.ndarray, levels: np.ndarray | None, led: bool, progress: Report) -> np.ndarray:
             kind = "grey" if len(noisy) == 1 else "camera" if self.noise.is_correlated else "colour"
             passes, n_guides = schedule(kind, quality, relative_noise), 1 if led else len(noisy)
-            progress = share_of(report, *done) if report else False
             return run_passes(noisy, levels, passes, n_guides=n_guides, workers=workers, progress=progress)
 
         def by_plane(array: np.ndarray) -> np.ndarray:
             return array.swapaxes(0, 1) if colour else array.reshape(-1, 1, *array.shape[2:])
 
-        estimate = filter_planes(by_plane(planes / sigma), None if level is None else by_plane(level), colour, run)
+        estimate = filter_planes(by_plane(planes / sigma), None if level is None else by_plane(level), run, report)
         return (estimate.swapaxes(0, 1) if colour else estimate.reshape(planes.shape)) * sigma
 
 

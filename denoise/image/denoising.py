@@ -173,7 +173,8 @@ def _adaptive(
         plan = _plan(sample_tiles(planes), sigma, strength, quality)
 
     # The planes next to each other along the last stack axes are filtered together.
-    depths, room = [], _DEEPEST_STACK
+    depths: list[int] = []
+    room = _DEEPEST_STACK
     for length in reversed(planes.shape[1:-2]):
         depths.insert(0, min(length, room))
         room //= depths[0]

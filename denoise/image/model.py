@@ -28,6 +28,8 @@ class NoiseModel:
     colour : bool
         True if the channels are luma, red-blue and green-magenta, which all go by the pixel's mean of R, G and B.
         Otherwise they are the picture's own, and each goes by its own value.
+    processed : float
+        From 0 to 1, how clearly a camera's own smoothing and compression have shaped the noise.
     """
 
     spectrum: np.ndarray
@@ -35,6 +37,7 @@ class NoiseModel:
     curves: np.ndarray
     shot: np.ndarray
     colour: bool = False
+    processed: float = 0.0
 
     @classmethod
     def white(cls, sigma: float, n_channels: int, *, colour: bool = False) -> "NoiseModel":

@@ -38,8 +38,8 @@ def run_passes(
     """
     reach = max(step.filter.search + step.filter.size for step in passes)
     height, width = (max(side, reach) for side in noisy.shape[1:])
-    original = _padded(noisy, height, width)
-    levels = original[:0] if level is None else _padded(level, height, width)
+    original = padded(noisy, height, width)
+    levels = original[:0] if level is None else padded(level, height, width)
     estimate, pilot, removed = (np.zeros(original.shape, np.float32) for _ in range(3))
     planes = Planes(original, levels, original.copy(), estimate, pilot, original[:n_guides].copy(), removed)
 
@@ -48,7 +48,7 @@ def run_passes(
     strips = list(pairwise(height * index // n_strips for index in range(n_strips + 1)))
     stages: list[list[Callable[[], None] | None]] = []
     for number, step in enumerate(passes):
-        window, runs, windows = _patch_layout(step.filter.size, original.shape)
+        window, runs, windows = patch_layout(step.filter.size, original.shape)
         uses = np.zeros(original[0].size, np.uint16)
         # Each pass gets another grid, so that their errors do not line up.
         ys = _grid(height - step.filter.size, step.stride, 2 * number + number // 2)
@@ -63,14 +63,14 @@ def run_passes(
     return estimate[:, : noisy.shape[1], : noisy.shape[2]]
 
 
-def _padded(planes: np.ndarray, height: int, width: int) -> np.ndarray:
+def padded(planes: np.ndarray, height: int, width: int) -> np.ndarray:
     """Mirror a picture smaller than a search window, and leave room for vectors past each row's end."""
     if planes.shape[1:] != (height, width):
         planes = np.pad(planes, ((0, 0), (0, height - planes.shape[1]), (0, width - planes.shape[2])), "symmetric")
     # An odd number of cache lines a row keeps the rows of a patch from evicting each other.
-    padded = np.zeros((len(planes), height, -(-width // 32) * 32 + 16), np.float32)
-    padded[..., :width] = planes
-    return padded
+    wider = np.zeros((len(planes), height, -(-width // 32) * 32 + 16), np.float32)
+    wider[..., :width] = planes
+    return wider
 
 
 def _grid(last: int, stride: int, offset: int) -> np.ndarray:
@@ -79,7 +79,7 @@ def _grid(last: int, stride: int, offset: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _patch_layout(size: int, shape: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def patch_layout(size: int, shape: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the merge window, and each run's offsets and weights: see `filter_groups`."""
     n_channels, height, pitch = shape
     window = np.kaiser(size, _KAISER_BETA).astype(np.float32)

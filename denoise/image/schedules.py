@@ -1,7 +1,8 @@
 """The three qualities: schedules of passes for one engine.
 
-schedules.json gives each setting of each pass at three noise levels, relative to the picture's contrast, for one
-channel ("grey") and for several ("colour"). Correlated noise in several channels ("camera") has one set. `python -m benchmarks.tune_schedules` searches for those numbers.
+schedules.json gives each setting of each pass at four noise levels, relative to the picture's contrast, for one
+channel ("grey") and for several ("colour"). Correlated noise in several channels ("camera") has one set.
+`python -m benchmarks.tune_schedules` searches for those numbers.
 """
 
 import json
@@ -15,7 +16,7 @@ from .kernels import Filter, Update
 from .passes import Pass
 
 Quality = Literal["fast", "balanced", "best"]
-RELATIVE_NOISE = (0.15, 0.45, 1.1)
+RELATIVE_NOISE = (0.06, 0.15, 0.45, 1.1)
 
 
 @cache

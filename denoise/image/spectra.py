@@ -24,6 +24,14 @@ _AVERAGES = (_members / _members.sum(axis=-1, keepdims=True)).astype(np.float32)
 N_COEFFICIENTS = _members.sum(axis=(0, 2))
 
 
+def _spread(mask: np.ndarray, reach: int) -> np.ndarray:
+    """Grow a mask of shape (tiles, rows, columns). This spares the command the import of scipy.ndimage."""
+    for axis in (1, 2):
+        padded = np.pad(mask, [(reach, reach) if index == axis else (0, 0) for index in range(3)])
+        mask = sliding_window_view(padded, 2 * reach + 1, axis=axis).max(axis=-1)
+    return mask
+
+
 @dataclass(frozen=True)
 class Squares:
     """Overlapping squares of one picture."""
@@ -31,6 +39,7 @@ class Squares:
     brightness: np.ndarray  # (squares,)
     energy: np.ndarray  # (halves, bands, channels, squares): the variance of white noise that would give it
     tied: np.ndarray  # (squares,): whether many neighbouring pixels are exactly equal
+    blank: np.ndarray  # (squares,): whether it touches a constant area, such as a border, a mask or a blown sky
     independence: float  # the share of a square that its neighbours do not repeat
 
     @classmethod
@@ -56,26 +65,25 @@ class Squares:
         brightness = luma[:, 0] + coefficients[0, 0] / SIDE
         if clipped is not None:
             energy /= surviving_variance(np.count_nonzero(cut(clipped), axis=-1) / SIDE**2).mean(axis=0)
-        squares = cls(brightness, energy, ties > 0.4 * SIDE * SIDE, min(1.0, 2 * (stride / SIDE) ** 2))
+        grid = (tiles.shape[1], *((side - SIDE) // stride + 1 for side in tiles.shape[2:]))
+        blank = _spread((ties == SIDE * SIDE - 1).reshape(grid), -(-SIDE // stride)).ravel()
+        squares = cls(brightness, energy, ties > 0.4 * SIDE * SIDE, blank, min(1.0, 2 * (stride / SIDE) ** 2))
         return squares[~np.isnan(energy[0, 0].sum(axis=0))]
 
     def __len__(self) -> int:
         return len(self.brightness)
 
     def __getitem__(self, chosen: np.ndarray) -> "Squares":
-        return Squares(self.brightness[chosen], self.energy[..., chosen], self.tied[chosen], self.independence)
-
-    @property
-    def constant(self) -> np.ndarray:
-        """Which squares are flat to the last bit."""
-        return ~self.energy[:, :, 0].any(axis=(0, 1))
+        return Squares(
+            self.brightness[chosen], self.energy[..., chosen], self.tied[chosen], self.blank[chosen], self.independence
+        )
 
     def are_drawn(self) -> bool:
         """Say whether the picture is hard edges between exactly flat areas, as a chart or a screenshot is.
 
         Sparse photon counts also have runs of equal pixels, but unlike edges they are as strong in every band.
         """
-        edges = self.energy[:, :, 0, self.tied & ~self.constant].sum(axis=0)
+        edges = self.energy[:, :, 0, self.tied & self.energy[:, :, 0].any(axis=(0, 1))].sum(axis=0)
         mostly_edges = edges.shape[1] > 2 * np.count_nonzero(~self.tied)
         return bool(mostly_edges and np.median(edges[MIDDLE] - 2 * edges[CORNER]) > 0)
 

@@ -27,8 +27,8 @@ class Survey:
 
     @classmethod
     def of(cls, squares: Squares) -> "Survey | None":
-        """Survey the squares, or return None if there are too few. Constant ones say nothing of noise elsewhere."""
-        squares = squares[~squares.constant]
+        """Survey the squares, or return None if there are too few. Blank ones say nothing of noise elsewhere."""
+        squares = squares[~squares.blank]
         bins = [squares[members] for members in _brightness_bins(squares.brightness)]
         if not bins:
             return None
@@ -69,6 +69,11 @@ class Survey:
     def relative(self, levels: np.ndarray) -> np.ndarray:
         """Return levels over their root mean square across the picture."""
         return levels / np.sqrt(np.average(levels**2, weights=self.counts))
+
+
+def ramp(cue: np.ndarray | float, start: float, full: float) -> np.ndarray:
+    """Return how much a cue counts: 0 up to `start`, 1 from `full` on. Soft steps keep like pictures treated alike."""
+    return np.clip((np.asarray(cue) - start) / (full - start), 0, 1)
 
 
 def misfit(levels: np.ndarray, errors: np.ndarray) -> float:

@@ -119,7 +119,7 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Rebuild rows from their scores, each scaled by its entry in `gains_`."""
         check_is_fitted(self)
-        scores = check_array(X, dtype=_FLOATS, input_name="X")
+        scores = check_array(X, dtype=_FLOATS, ensure_all_finite=False, input_name="X")
         if scores.shape[1] != self.n_components_:
             raise ValueError(f"X has {scores.shape[1]} columns. Pass {self.n_components_}, one per component.")
         loadings = (self.gains_[:, None] * self.components_ * self.scale_).astype(scores.dtype)

@@ -1,0 +1,116 @@
+"""Blind denoising: what is measured, what is gained, and what is left alone."""
+
+import io
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageDraw
+from scipy import ndimage
+from skimage import data
+
+from denoise import denoise_image, estimate_noise, psnr
+
+
+def score(clean, estimate):
+    return psnr(clean, estimate, data_range=255)
+
+
+def gain(clean, noisy, **options):
+    return score(clean, denoise_image(noisy, **options)) - score(clean, noisy)
+
+
+@pytest.mark.parametrize("picture", ["grey", "colour"])
+@pytest.mark.parametrize("sigma", [10, 50])
+def test_white_noise_is_as_good_blind_as_given(picture, sigma, request, rng):
+    clean = request.getfixturevalue(picture)
+    noisy = clean + rng.normal(0, sigma, clean.shape)
+    model = estimate_noise(noisy)
+    assert model.sigma == pytest.approx(sigma, rel=0.05)
+    assert str(model).startswith("white noise")
+    assert gain(clean, noisy) > gain(clean, noisy, sigma=sigma) - 0.1
+    assert_array_equal(denoise_image(noisy, sigma=model), denoise_image(noisy))
+
+
+def test_clipping_neither_hides_noise_nor_lifts_the_shadows(grey, rng):
+    noisy = grey + rng.normal(0, 30, grey.shape)
+    stored = noisy.round().clip(0, 255).astype(np.uint8)
+    assert estimate_noise(stored).sigma == pytest.approx(30, rel=0.05)
+    assert score(grey, denoise_image(stored)) > score(grey, denoise_image(noisy, sigma=30)) - 0.4
+
+
+@pytest.mark.parametrize(("photons", "read_noise"), [(5, 0), (30, 1), (200, 2)])
+def test_shot_noise_is_measured_and_removed_without_bias(grey, photons, read_noise, rng):
+    step = 255 / photons
+    noisy = (rng.poisson(grey / step) + rng.normal(0, read_noise, grey.shape)) * step
+    model = estimate_noise(noisy)
+    values, (levels,) = model.by_brightness()
+    assert_allclose(levels[8:], np.sqrt(values[8:] * step + (read_noise * step) ** 2), rtol=0.1)
+    result = denoise_image(noisy)
+    assert score(grey, result) > score(grey, denoise_image(noisy, sigma=model.sigma))
+    assert result.mean() == pytest.approx(grey.mean(), rel=0.01)
+
+
+def test_noise_after_a_tone_curve_is_followed(grey, rng):
+    level = 4 + 20 * np.sin(np.pi * grey / 255) ** 2
+    noisy = grey + level * rng.normal(size=grey.shape)
+    assert gain(grey, noisy) > gain(grey, noisy, sigma=estimate_noise(noisy).sigma) + 0.3
+
+
+@pytest.mark.parametrize("picture", ["grey", "colour"])
+def test_blurred_noise_is_seen(picture, request, rng):
+    clean = request.getfixturevalue(picture)
+    noise = ndimage.gaussian_filter(rng.normal(size=clean.shape), 0.8, axes=(0, 1))
+    noisy = clean + 12 * noise / noise.std()
+    model = estimate_noise(noisy)
+    assert model.is_correlated
+    assert model.sigma == pytest.approx(12, rel=0.25)
+    assert np.all(np.diff(model.by_frequency()[1]) <= 0)
+    assert gain(clean, noisy) > 2.5
+
+
+def test_a_simulated_camera_jpeg_improves(colour, rng):
+    clean = ndimage.zoom(colour, (2, 2, 1), order=1)
+    noise = ndimage.gaussian_filter(rng.normal(0, 24, clean.shape), 0.7, axes=(0, 1)) * np.sqrt(clean / 255 + 0.05)
+    file = io.BytesIO()
+    Image.fromarray((clean + noise).round().clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=92)
+    assert gain(clean, np.array(Image.open(file))) > 3.5
+
+
+def test_real_camera_noise(public_data):
+    paths = sorted((public_data / "camera" / "cc15").glob("*_noisy.png"))
+    pairs = [(Image.open(str(path).replace("_noisy", "_clean")), Image.open(path)) for path in paths]
+    assert np.mean([score(np.array(clean), denoise_image(np.array(noisy))) for clean, noisy in pairs]) > 37.95
+
+
+def test_clean_kodak_photos_are_unharmed(public_data):
+    photos = [np.array(Image.open(path)) for path in (public_data / "gaussian" / "Kodak24").glob("*.png")]
+    scores = [score(photo, denoise_image(photo)) for photo in photos]
+    assert np.mean(scores) > 40
+    assert min(scores) > 36
+
+
+@pytest.mark.parametrize("name", ["grass", "gravel", "brick", "coffee", "text"])
+def test_textures_and_clean_photos_are_unharmed(name):
+    image = getattr(data, name)()
+    assert score(image, denoise_image(image)) > 40
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_screenshot_is_unharmed(mode):
+    page = Image.new(mode, (300, 200), "white")
+    pen = ImageDraw.Draw(page)
+    for line in range(12):
+        pen.text((4, 12 * line), "Quarterly figures, by region and product: 1,234.5", fill="black")
+    pen.line([(0, 199), (100, 150), (299, 180)], fill="red", width=2)
+    assert score(np.array(page), denoise_image(np.array(page))) > 50
+
+
+def test_a_blank_border_does_not_hide_the_noise(grey, rng):
+    framed = np.pad(grey + rng.normal(0, 15, grey.shape), 60, constant_values=128)
+    assert estimate_noise(framed).sigma == pytest.approx(15, rel=0.1)
+
+
+def test_nothing_to_measure_is_no_noise():
+    for image in (np.zeros((64, 64)), np.full((64, 64, 3), np.nan), np.eye(5)):
+        assert (estimate_noise(image).sigma, str(estimate_noise(image))) == (0, "no noise")
