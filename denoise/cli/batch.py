@@ -111,6 +111,8 @@ def _outcomes(
     job: Job, targets: dict[Path, Path], client: Any, spreads_itself: Callable[[Path], bool], progress: Progress
 ) -> Iterator[tuple[Path, tuple[bool, str]]]:
     """Yield each source as it ends, with whether it succeeded and what to say."""
+    from denoise.blocks import share_of
+
     sent = {
         client.submit(_attempt, job, source.absolute(), target.absolute(), ignore_progress, pure=False): source
         for source, target in targets.items()
@@ -119,7 +121,7 @@ def _outcomes(
     elsewhere = set(sent.values())
     here = [source for source in targets if source not in elsewhere]
     for done, source in enumerate(here):
-        yield source, _attempt(job, source, targets[source], _share(progress, done, len(targets)))
+        yield source, _attempt(job, source, targets[source], share_of(progress, done, len(targets)))
     if sent:
         from distributed import as_completed
 
@@ -129,10 +131,6 @@ def _outcomes(
                 yield sent[future], future.result()
             except Exception as error:  # The file took down every worker that tried it, or the cluster is gone.
                 yield sent[future], (False, describe(error))
-
-
-def _share(progress: Progress, done: int, total: int) -> Progress:
-    return lambda fraction: progress((done + fraction) / total)
 
 
 def _attempt(job: Job, source: Path, target: Path, progress: Progress) -> tuple[bool, str]:

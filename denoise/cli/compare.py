@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from denoise.cli.options import Overwrite
-from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_source
-from denoise.cli.terminal import progress_bar, say
+from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
+from denoise.cli.terminal import complain, progress_bar, say
 
 
 def run(
@@ -47,8 +47,7 @@ def run(
 
     outputs = list(dict.fromkeys(output))
     check_outputs(outputs, SUFFIXES, source, reference, overwrite=overwrite)
-    noisy = read_source(source, kind=kind, columns=columns, sfreq=sfreq)
-    truth = reference and read_source(reference, kind=kind, columns=columns, sfreq=sfreq).data
+    noisy, truth = read_pair(source, reference, kind=kind, columns=columns, sfreq=sfreq)
     checked_crop(subject_of(noisy.data, **noisy.options), crop)  # now, and not after all the work
     with progress_bar(source.name) as progress:
         result = compare(
@@ -57,11 +56,14 @@ def run(
             reference=truth,
             add_noise=add_noise,
             data_range=data_range,
-            title=source.name,
+            title=noisy.title(source),
             progress=progress,
             **noisy.options,
         )
     say(str(result))
+    if result.is_flattered:
+        peak = f"{result.data_range:g}"
+        complain(f"The picture fills little of {peak}, which flatters PSNR and SSIM. Pass --data-range.", kind="note")
     if all(row.error for row in result.rows):
         raise ValueError(f"No method gave a result for {source}, so nothing was written. The table says why.")
     for path in outputs:

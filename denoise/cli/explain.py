@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from denoise.cli.options import Components, Overwrite
-from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_source
+from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
 from denoise.cli.terminal import say
 
 
@@ -41,14 +41,14 @@ def run(
     from denoise.report.page import PAGE_SUFFIXES
 
     check_outputs([output], PAGE_SUFFIXES, source, reference, overwrite=overwrite)
-    noisy = read_source(source, kind=kind, columns=columns, sfreq=sfreq)
+    noisy, truth = read_pair(source, reference, kind=kind, columns=columns, sfreq=sfreq)
     page = explain(
         noisy.data,
-        reference=reference and read_source(reference, kind=kind, columns=columns, sfreq=sfreq).data,
+        reference=truth,
         n_components=n_components,
         patch_size=patch_size,
         window=window,
-        title=f"What PCA finds in {source.name}",
+        title=f"What PCA finds in {noisy.title(source)}",
         **noisy.options,
     )
     say(f"{source} -> {page.save(output, overwrite=overwrite)}")

@@ -63,6 +63,10 @@ def run(
     ):
         if value is not None:
             check(value, name)
+    if n_components is None and patch_size is not None:
+        raise ValueError(f"--patch-size {patch_size} applies only with --n-components. Pass both, or neither.")
+    if n_components is not None and (quality, sigma, strength) != ("balanced", None, 1):
+        raise ValueError("--quality, --sigma and --strength do not apply with --n-components. Leave them out.")
     single = is_single(inputs, output, is_image)
     if single and format and format_for(output) != format_for(output.with_suffix(f".{format}")):
         raise ValueError(f"--format {format} contradicts the name {output}. Leave it out.")
@@ -86,7 +90,9 @@ def run(
 
 def _output_name(source: Path, suffix: str | None) -> str:
     if suffix:
-        return f"{source.stem}.{suffix}"
+        # OME metadata does not cross formats, and readers go by the name.
+        crosses = source.is_dir() != (suffix == "zarr") or suffix not in ("tif", "zarr")
+        return f"{source.stem.removesuffix('.ome') if crosses else source.stem}.{suffix}"
     return f"{source.name}.zarr" if source.is_dir() and source.suffix.lower() != ".zarr" else source.name
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from denoise.cli.outputs import check_not_input
+from denoise.cli.terminal import complain
 
 Input = Annotated[Path, Parameter(name="IN", help="An image, a table, an array or a recording.")]
 Reference = Annotated[Path | None, Parameter(help="The clean version of the input, for PSNR and the like.")]
@@ -20,6 +21,8 @@ ArrayKind = Annotated[
     Literal["auto", "image", "signal"], Parameter(help="What an NPY file holds. By default its shape decides.")
 ]
 
+# Of a stack: enough planes to help each other as they do in `denoise image`, and few enough for the slow rivals.
+_MOST_PLANES, _MOST_PIXELS = 12, 1 << 22
 _SECONDS = re.compile(r"(t|time)?\W*_?\(?(s|secs?|seconds)\)?\]?|times?", re.IGNORECASE)
 
 
@@ -29,6 +32,10 @@ class Source:
 
     data: Any
     options: dict[str, Any]
+    part: str = ""  # which part of the file the data is, unless it is all
+
+    def title(self, path: Path) -> str:
+        return f"{path.name} ({self.part})" if self.part else path.name
 
 
 def check_outputs(outputs: list[Path], suffixes: tuple[str, ...], *sources: Path | None, overwrite: bool) -> None:
@@ -41,7 +48,19 @@ def check_outputs(outputs: list[Path], suffixes: tuple[str, ...], *sources: Path
         check_free(output, overwrite=overwrite)
 
 
-def read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: float | None) -> Source:
+def read_pair(path: Path, reference: Path | None, **reading: Any) -> tuple[Source, Any]:
+    """Read the input and the data of its reference, if it has one."""
+    noisy = _read_source(path, **reading)
+    truth = _read_source(reference, **reading) if reference else None
+    if truth and truth.part != noisy.part:
+        parts = " and ".join(each.part or "the whole" for each in (noisy, truth))
+        raise ValueError(f"{path} and {reference} differ in shape, and would give {parts}. Pass files of one shape.")
+    if noisy.part:
+        complain(f"Using {noisy.part} in {path}.", kind="note")
+    return noisy, truth.data if truth else None
+
+
+def _read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: float | None) -> Source:
     """Read an image, a table, an array or a recording, by the file's name."""
     from denoise.io.images.formats import is_image
 
@@ -55,9 +74,7 @@ def read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: floa
     if kind != "auto":
         raise ValueError(f"--kind is for NPY files, and {path} is not one. Leave it out.")
     if is_image(path):
-        from denoise.io.images import read_image
-
-        return Source(read_image(path).preview(), {"kind": "image", "sfreq": sfreq})
+        return _image(path, sfreq)
     from denoise.io.recordings import is_recording
 
     if is_recording(path) and not columns:
@@ -65,6 +82,16 @@ def read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: floa
     if is_text:
         return _table(path, columns, sfreq)
     raise ValueError(f"{path} is not an image, a table, an NPY array or a recording that can be read.")
+
+
+def _image(path: Path, sfreq: float | None) -> Source:
+    from denoise.io.images import read_image
+    from denoise.io.images.excerpt import excerpt
+
+    picture = read_image(path).pictures[0]
+    fitting = _MOST_PIXELS // (picture.length("Y") * picture.length("X"))
+    planes, part = excerpt(picture, min(max(fitting, 1), _MOST_PLANES))
+    return Source(planes, {"kind": "image", "sfreq": sfreq}, part)
 
 
 def _array(path: Path, kind: str, sfreq: float | None) -> Source:

@@ -67,7 +67,7 @@ def brightness_limits(plane: np.ndarray) -> tuple[float, float]:
     if plane.dtype == np.uint8:
         return 0.0, 255.0
     sample = plane[:: 1 + plane.shape[0] // 1000, :: 1 + plane.shape[1] // 1000].astype(float)
-    low, high = np.nan_to_num(np.nanpercentile(sample, [0.1, 99.9])).tolist()
+    low, high = np.nan_to_num(np.nanpercentile(sample, [0.1, 99.99])).tolist()  # sparse spots are few pixels
     return low, high if high > low else low + (abs(low) or 1)
 
 

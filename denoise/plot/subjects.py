@@ -32,8 +32,11 @@ class Image:
         self.layout = ImageLayout.of(self.data.shape, "auto", "noisy")
 
     def values(self, data: Any, name: str = "noisy") -> np.ndarray:
-        """Return the values of `data`, which must be shaped like this subject."""
-        planes = np.moveaxis(self.layout.planes(_shaped(data, self.data.shape, name)), 0, -1)
+        """Return the values of `data`, which must be shaped like this subject, with or without alpha."""
+        data, shape = np.asarray(as_real(data, name)), self.data.shape
+        if data.ndim > 2 and {*data.shape[-1:], shape[-1]} == {3, 4}:
+            shape = (*shape[:-1], data.shape[-1])
+        planes = np.moveaxis(ImageLayout.of(shape, "auto", name).planes(_shaped(data, shape, name)), 0, -1)
         return planes.reshape(-1, *planes.shape[-3:])
 
     def rebuild(self, values: np.ndarray) -> np.ndarray:

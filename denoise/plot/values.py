@@ -34,9 +34,11 @@ def rms(values: np.ndarray) -> float:
 
 
 def peak_of(reference: np.ndarray) -> float:
-    """Return the peak for PSNR: the default of `psnr` where it has one, and otherwise the reference's range."""
+    """Return the peak for PSNR: the dtype's scale where the reference lies on it, and otherwise its range."""
     from skimage.util import dtype_limits
 
     low, high = float(np.nanmin(reference)), float(np.nanmax(reference))
     black, white = dtype_limits(np.empty(0, reference.dtype.name), clip_negative=low >= 0)
-    return float(white) - float(black) if black <= low and high <= white else (high - low) or abs(high)
+    is_wide = reference.dtype.kind in "iu" and reference.dtype.itemsize > 2  # no picture's white is 2**31
+    on_scale = black <= low and high <= white and not is_wide
+    return float(white) - float(black) if on_scale else (high - low) or abs(high) or 1.0

@@ -20,6 +20,8 @@ from .methods import Method
 from .rows import Row
 from .tuning import Tuner, excerpt_of
 
+_LEAST_INTEGER_NOISE = 0.3  # rounding alone is noise of this size
+
 
 def compare(
     noisy: Any,
@@ -45,9 +47,9 @@ def compare(
     noisy : array, Series, DataFrame, Raw, Epochs or Evoked
         An image or a stack; a signal as (time,), (channels, time) or one channel to a column; or a recording.
     methods : names, {label: callable}, or a list of both, optional
-        A callable takes a copy of `noisy` and returns the same shape. It is called once on an excerpt first, so that
-        compiling is not timed. The default is every built-in method that is quick, which "default" also names in a
-        list; "all" adds BM3D.
+        A callable takes a copy of `noisy`, a picture as a NumPy array, and returns the same shape. It is called once
+        on an excerpt first, so that compiling is not timed. The default is every built-in method that is quick, which
+        "default" also names in a list; "all" adds BM3D.
     reference : like `noisy`, optional
         The truth, for PSNR, SNR and SSIM.
     add_noise : float, optional
@@ -57,7 +59,8 @@ def compare(
     sfreq : float, optional
         A signal's sampling rate in Hz, for the axes.
     data_range : float, optional
-        The peak for PSNR and SSIM. The default is that of `psnr` or, where it has none, the reference's range.
+        The peak for PSNR and SSIM. The default is the full scale of 8- and 16-bit integers and of floats within
+        -1 to 1, and otherwise the reference's range.
     rng : int or Generator
         The source of the added noise.
     title : str
@@ -191,6 +194,10 @@ def _with_noise(subject: Subject, sigma: float, rng: int | np.random.Generator) 
     if check_amount(sigma, "add_noise") == 0:
         raise ValueError("add_noise=0 adds nothing. Pass the noise's standard deviation, in the data's units.")
     values = subject.values(subject.data)
+    if values.dtype.kind != "f" and sigma < _LEAST_INTEGER_NOISE:
+        raise ValueError(
+            f"add_noise={sigma:g} would be rounded away in {values.dtype} data. Pass it in their units, such as 25."
+        )
     noise = np.random.default_rng(rng).normal(scale=sigma, size=values.shape)
     if isinstance(subject, Recording):
         if not subject.unit:

@@ -110,6 +110,13 @@ class Comparison:
         return path
 
     @property
+    def is_flattered(self) -> bool:
+        """Whether a picture fills under a quarter of `data_range`, which makes every PSNR and SSIM look good."""
+        if self.data_range is None or not isinstance(self.subject, Image):
+            return False
+        return 4 * float(np.nanmax(self.subject.values(self.reference))) < self.data_range
+
+    @property
     def _finished(self) -> list[Row]:
         return [row for row in self.rows if row.error is None]
 
@@ -187,7 +194,7 @@ class Comparison:
         else:
             goal = "the least error against the reference, an advantage that its users do not have"
             scores = f"Higher is better. They come from the whole of each result; the peak is {self.data_range:g}."
-            if isinstance(self.subject, Image) and 4 * float(np.nanmax(self.reference)) < (self.data_range or 0):
+            if self.is_flattered:
                 scores += " The picture fills little of that, which flatters PSNR and SSIM; data_range sets another."
         notes = {
             "Scores": scores,

@@ -63,6 +63,8 @@ def test_it_says_what_noise_it_found_and_when_it_compiles(compiled, photo, monke
     [
         (["-o", "out.gif"], "End the name with one of"),
         (["-o", "out.png", "--sigma", "-1"], "--sigma"),
+        (["in.png", "-o", "folder", "--patch-size", "4"], "only with --n-components"),
+        (["in.png", "-o", "folder", "--n-components", "4", "--sigma", "3"], "do not apply"),
         (["-o", "out.png", "--format", "jpg"], "contradicts"),
         (["-o", "out.png", "--channel-axis", "0"], "does not apply"),
         (["-o", "out.png", "--n-components", "5000"], "n_components=5000"),
@@ -221,3 +223,10 @@ def test_a_missing_extra_is_named_before_any_work(package, module, target, photo
     assert main(["image", "in.png", "-o", target]) == 1
     assert "pip install 'pca-denoise[" in capsys.readouterr().err
     assert not calls
+
+
+@pytest.mark.parametrize("suffix, name", [("tif", "cells.ome.tif"), ("zarr", "cells.zarr"), ("npy", "cells.npy")])
+def test_only_a_file_that_keeps_its_ome_metadata_is_named_so(suffix, name, photo):
+    tifffile.imwrite("cells.ome.tif", photo)
+    assert main(["image", "cells.ome.tif", "-o", "folder", "--format", suffix]) == 0
+    assert [path.name for path in Path("folder").iterdir()] == [name]

@@ -3,6 +3,7 @@ import json
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import tifffile
 from skimage.metrics import peak_signal_noise_ratio
 
 from denoise.cli import main
@@ -28,6 +29,24 @@ def test_compare_writes_every_output_and_prints_the_table(files, photos, tmp_pat
     assert scores["input"]["psnr"] == pytest.approx(peak_signal_noise_ratio(photos[1], photos[0]))
     assert f"{scores['rows'][0]['psnr']:.2f}" in capsys.readouterr().out
     assert "<h1>noisy.png</h1>" in (tmp_path / "report.html").read_text()
+
+
+def test_a_stack_is_compared_as_a_stack_and_the_part_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    clean = np.full((20, 2, 32, 40), 500, np.uint16)
+    noisy = np.random.default_rng(0).poisson(clean).astype(np.uint16)
+    for name, stack in {"noisy.tif": noisy, "clean.tif": clean, "short.tif": clean[:16]}.items():
+        tifffile.imwrite(name, stack, imagej=True, metadata={"axes": "ZCYX"})
+    assert run("compare", "noisy.tif", "--reference", "clean.tif", "--methods", "gaussian", "-o", "scores.json") == 0
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert scores["title"] == "noisy.tif (planes 5 to 16 of 20, channel 1 of 2)"
+    assert scores["input"]["psnr"] == pytest.approx(peak_signal_noise_ratio(clean[4:16, 0], noisy[4:16, 0]))
+    notes = capsys.readouterr().err
+    assert "planes 5 to 16 of 20" in notes
+    assert "flatters PSNR" in notes
+    assert run("explain", "noisy.tif", "--reference", "clean.tif", "-o", "page.html") == 0
+    assert run("compare", "noisy.tif", "--reference", "short.tif", "-o", "other.json") == 1
+    assert "differ in shape" in capsys.readouterr().err
 
 
 def test_a_table_gives_its_sampling_rate_however_it_is_saved(samples, tmp_path):
@@ -74,6 +93,7 @@ def test_explain_marks_the_count_asked_for(files, tmp_path):
         ("compare absent.png -o report.html", "absent.png"),
         ("compare noisy.png --methods nlm -o report.html", "nl-means"),
         ("compare noisy.png --crop 0 0 500 500 -o report.html", "not inside"),
+        ("compare clean.png --add-noise 0.1 -o report.html", "rounded away"),
         ("compare noisy.png --columns a -o report.html", "not a table"),
         ("compare noisy.png --sfreq 100 -o report.html", "does not apply"),
         ("explain noisy.png --window 9 -o report.html", "does not apply"),

@@ -230,3 +230,11 @@ def test_a_dataframe_has_a_channel_in_each_column(waves):
 def test_bad_input_gets_a_clear_error(shape, options, message):
     with pytest.raises(ValueError, match=message):
         compare(np.ones(shape), **options)
+
+
+def test_a_reference_needs_no_alpha_and_wide_integers_score_on_their_range(rng):
+    clean = rng.integers(0, 256, (32, 32, 3))
+    noisy = clean + rng.integers(-5, 6, clean.shape)
+    result = compare(np.dstack([noisy, clean[..., 0]]), ["gaussian"], reference=clean)
+    assert result.rows[0].error is None
+    assert result.input.psnr == pytest.approx(10 * np.log10(255**2 / np.mean((noisy - clean) ** 2)))

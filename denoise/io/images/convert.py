@@ -60,12 +60,11 @@ def convert(image: ImageFile, target: Format) -> ImageFile:
     return ImageFile(target.name, pictures, notes=image.notes + notes)
 
 
-def preview(picture: Picture) -> np.ndarray:
-    """One plane to look at: upright, grey or RGB, without alpha."""
-    plane = np.asarray(picture.frames()[0 if picture.durations else picture.n_frames // 2])
-    picture = replace(picture, pixels=plane, axes="YXS")
-    colours = _to_grey_or_rgb(picture, plane[None, ..., : plane.shape[-1] - len(picture.extras)])
-    colours = _upright(colours, picture.exif)[0]
+def as_displayed(picture: Picture) -> np.ndarray:
+    """Return every frame upright, as grey or RGB, without alpha."""
+    frames = picture.frames()
+    colours = _to_grey_or_rgb(picture, frames[..., : frames.shape[-1] - len(picture.extras)])
+    colours = _upright(colours, picture.exif)
     if colours.dtype == bool:
         colours = colours * np.uint8(255)
     return np.array(colours[..., 0] if colours.shape[-1] == 1 else colours, order="C")

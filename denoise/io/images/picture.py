@@ -161,9 +161,3 @@ class ImageFile:
         if channel_axis is not None:
             axes.insert(check_axis(channel_axis, ndim, "--channel-axis"), "C")
         return replace(self, pictures=[replace(picture, axes="".join(axes), colour="grey", extras=())])
-
-    def preview(self) -> np.ndarray:
-        """The first picture, or the middle plane of a stack, upright, as (rows, columns) or RGB, without alpha."""
-        from denoise.io.images.convert import preview
-
-        return preview(self.pictures[0])

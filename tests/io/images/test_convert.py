@@ -8,6 +8,7 @@ from PIL import Image, ImageOps, ImageSequence
 from PIL.ExifTags import IFD, Base
 
 from denoise.io.images import ImageFile, Picture, read_image, write_image
+from denoise.io.images.excerpt import excerpt
 from tests.samples import ICC, XMP, error, exif, scene
 
 PHOTO = scene(16, 24).astype(np.uint8)
@@ -26,7 +27,7 @@ def test_every_format_displays_like_the_input(orientation, tmp_path, copy):
         first, _ = copy(tmp_path / "in.jpg", f"first{suffix}")
         second, _ = copy(first, f"second{suffix}")
         assert error(ImageOps.exif_transpose(opened(second)), shown) < 3, suffix
-        assert error(read_image(second).preview(), shown) < 3, suffix
+        assert error(excerpt(read_image(second).pictures[0], 1)[0], shown) < 3, suffix
 
 
 @pytest.mark.parametrize("first", WITH_TAGS)
@@ -131,7 +132,7 @@ def test_depth_alpha_and_metadata_are_kept_together(suffix, channels, white, tmp
     after = read_image(tmp_path / f"out{suffix}").pictures[0]
     assert (after.white, after.icc, after.xmp, after.extras) == (white, before.icc, XMP, before.extras)
     assert b"Maker" in after.exif
-    assert error(*(np.atleast_3d(ImageFile("", [one]).preview()) for one in (after, before))) < white / 150
+    assert error(*(np.atleast_3d(excerpt(one, 1)[0]) for one in (after, before))) < white / 150
     if before.extras:
         assert_array_equal(after.pixels[..., -1], before.pixels[..., -1])
     assert opened(tmp_path / f"out{suffix}").size == (24, 16)

@@ -7,6 +7,7 @@ import tifffile
 from PIL import Image
 
 from denoise.io.images import ImageFile, Picture, read_image, write_image
+from denoise.io.images.excerpt import excerpt
 from tests.samples import noisy, scene
 
 SUFFIXES = [".png", ".jpg", ".tif", ".webp", ".avif", ".heic", ".ppm", ".bmp", ".npy"]
@@ -24,7 +25,7 @@ def write(rng, tmp_path):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_the_contents_tell_the_format(suffix, write):
     path = write(suffix)
-    assert read_image(path.rename(path.with_name("IMG.JPG"))).preview().shape == (48, 64, 3)
+    assert excerpt(read_image(path.rename(path.with_name("IMG.JPG"))).pictures[0], 1)[0].shape == (48, 64, 3)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -87,4 +88,4 @@ def test_the_frames_of_an_animation_count_towards_the_limit(tmp_path):
 def test_pillows_own_lower_limit_does_not_apply(suffix, write, monkeypatch):
     path = write(suffix)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert read_image(path).preview().shape == (48, 64, 3)
+    assert excerpt(read_image(path).pictures[0], 1)[0].shape == (48, 64, 3)

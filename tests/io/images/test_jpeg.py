@@ -7,6 +7,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import get_sampling
 
 from denoise.io.images import read_image
+from denoise.io.images.excerpt import excerpt
 from tests.samples import ICC, XMP, error, exif, scene
 
 
@@ -94,4 +95,4 @@ def test_exif_too_long_for_jpeg_leaves_the_orientation(photo, tmp_path, copy):
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif", ".heic"])
 def test_damaged_exif_does_not_stop_a_photo(photo, suffix, tmp_path, copy):
     photo.save(tmp_path / "in.jpg", exif=b"Exif\0\0not a TIFF header", quality=95)
-    assert error(read_image(copy(tmp_path / "in.jpg", f"out{suffix}")[0]).preview(), photo) < 3
+    assert error(excerpt(read_image(copy(tmp_path / "in.jpg", f"out{suffix}")[0]).pictures[0], 1)[0], photo) < 3
