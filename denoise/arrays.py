@@ -2,6 +2,7 @@
 
 import sys
 from numbers import Integral, Real
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,14 @@ def is_lazy(data: object) -> bool:
 
 def as_real(data: Any, name: str) -> Any:
     """Return `data` as a NumPy or Dask array of real numbers, with masked samples as NaN. Copy only if needed."""
+    if isinstance(data, str | PathLike):
+        raise ValueError(f"{name}={data!r} is a path. Read the file into an array first, or use the denoise command.")
     if _is_instance(data, "xarray", "DataArray"):
         data = data.data
+    if _is_instance(data, "PIL.Image", "Image") and not data.mode.startswith(("RGB", "I", "F")) and data.mode != "L":
+        raise ValueError(f'{name} is a Pillow image of mode {data.mode}. Pass its convert("RGB") or convert("RGBA").')
     if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in "biuf":
-        data = data.astype(working_dtype(data.dtype)).filled(np.nan)
+        data = np.ma.filled(data.astype(working_dtype(data.dtype)), np.nan)
     if is_lazy(data):
         if np.isnan(data.size):
             raise ValueError(f"{name} has chunks of unknown size. Call compute_chunk_sizes() on it first.")
@@ -55,7 +60,7 @@ def working_dtype(dtype: DTypeLike) -> np.dtype:
     return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
 
 
-def to_dtype(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def to_dtype(values: np.ndarray, dtype: Any) -> np.ndarray:
     """Cast floats to `dtype`; integers are rounded and clipped, so that nothing wraps around."""
     dtype = np.dtype(dtype)
     if dtype.kind == "f":
@@ -72,7 +77,7 @@ def to_dtype(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 
 def rewrap(result: Any, like: Any) -> Any:
-    """Put `result` in the container that `like` came in: masked array, pandas, xarray, or none."""
+    """Put `result` in the container that `like` came in: masked array, pandas, xarray, Pillow, or none."""
     if isinstance(like, np.ma.MaskedArray):
         mask = np.ma.getmaskarray(like)
         values = np.where(mask, like.data, to_dtype(np.where(mask, 0, result), like.dtype))
@@ -83,6 +88,10 @@ def rewrap(result: Any, like: Any) -> Any:
         return type(like)(result, index=like.index, columns=like.columns)
     if _is_instance(like, "xarray", "DataArray"):
         return like.copy(data=result)
+    if _is_instance(like, "PIL.Image", "Image"):
+        picture = like.copy()
+        picture.frombytes(result.tobytes())
+        return picture
     return result
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from .arrays import as_real, check_amount, check_axis, fill_missing
 
+_WINDOW = 7
+
 
 def psnr(reference: Any, estimate: Any, *, data_range: float | None = None) -> float:
     """Return the peak signal-to-noise ratio in dB; infinite for a perfect estimate.
@@ -14,8 +16,8 @@ def psnr(reference: Any, estimate: Any, *, data_range: float | None = None) -> f
     ----------
     reference, estimate : arrays of one shape
     data_range : float, optional
-        The distance from black to white. The default is scikit-image's: an integer reference's full scale, and
-        for floats 1, or 2 if the reference has negative values. Floats outside -1 to 1 need it given.
+        The distance from black to white. The default is scikit-image's: the full scale of an 8- or 16-bit reference,
+        and otherwise 1, or 2 if it has negative values. Other data outside -1 to 1 needs it given.
 
     Examples
     --------
@@ -23,7 +25,9 @@ def psnr(reference: Any, estimate: Any, *, data_range: float | None = None) -> f
     20.0
     """
     truth, guess = _pair(reference, estimate)
-    return float(_decibels(_data_range(truth, data_range) ** 2, _mean_square(np.subtract(truth, guess, dtype=float))))
+    return float(
+        _decibels(_data_range(reference, truth, data_range) ** 2, _mean_square(np.subtract(truth, guess, dtype=float)))
+    )
 
 
 def snr(reference: Any, estimate: Any, *, axis: int | None = None) -> Any:
@@ -71,22 +75,28 @@ def ssim(
     from skimage.metrics import structural_similarity
 
     truth, guess = _pair(reference, estimate)
-    span = _data_range(truth, data_range)
+    span = _data_range(reference, truth, data_range)
     if channel_axis == "auto":
         channel_axis = -1 if truth.ndim > 2 and truth.shape[-1] in (1, 3, 4) else None
     axis = None if channel_axis is None else check_axis(channel_axis, truth.ndim, "channel_axis")
-    spatial = tuple(index for index in range(truth.ndim) if index != axis)
-    shortest = min((truth.shape[index] for index in spatial), default=0)
-    if shortest < 3:
-        raise ValueError(f"reference has shape {truth.shape}. SSIM needs 3 or more samples along each spatial axis.")
-    window = min(7, shortest - 1 + shortest % 2)
-    options: dict[str, Any] = {"data_range": span, "channel_axis": axis, "win_size": window}
-    missing = np.isnan(truth) | np.isnan(guess)
-    if not missing.any():
-        return float(structural_similarity(truth, guess, **options))
-    filled = (fill_missing(np.where(missing, np.nan, image.astype(float)), spatial) for image in (truth, guess))
-    inner = tuple(slice(window // 2, -(window // 2)) if index != axis else slice(None) for index in range(truth.ndim))
-    return float(structural_similarity(*filled, full=True, **options)[1][inner][~missing[inner]].mean())
+    if axis is not None:
+        truth, guess = np.moveaxis(truth, axis, 0), np.moveaxis(guess, axis, 0)
+    # Channels are scored one by one, and so are the planes of a stack that is thinner than the window.
+    first = int(axis is not None)
+    while truth.ndim - first > 2 and truth.shape[first] < _WINDOW:
+        first += 1
+    shape = truth.shape[first:]
+    if min(shape, default=0) < 3:
+        raise ValueError(f"reference has pictures of shape {shape}. SSIM needs 3 or more samples along each axis.")
+    window = min(_WINDOW, min(shape) - 1 + min(shape) % 2)
+    inner, total, count = (slice(window // 2, -(window // 2)),) * len(shape), 0.0, 0
+    for pair in zip(truth.reshape(-1, *shape), guess.reshape(-1, *shape), strict=True):
+        missing = np.isnan(pair[0]) | np.isnan(pair[1])
+        # In float32, an offset or a tiny scale would ruin the local variances.
+        filled = (fill_missing(np.where(missing, np.float64(np.nan), part), tuple(range(len(shape)))) for part in pair)
+        scores = structural_similarity(*filled, data_range=span, win_size=window, full=True)[1][inner][~missing[inner]]
+        total, count = total + scores.sum(), count + scores.size
+    return float(total / count) if count else np.nan
 
 
 def _pair(reference: Any, estimate: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -96,14 +106,16 @@ def _pair(reference: Any, estimate: Any) -> tuple[np.ndarray, np.ndarray]:
     return truth, guess
 
 
-def _data_range(truth: np.ndarray, given: float | None) -> float:
+def _data_range(reference: Any, truth: np.ndarray, given: float | None) -> float:
     if given is not None:
         if check_amount(given, "data_range") == 0:
             raise ValueError("data_range=0 is not valid. Pass the distance from black to white, such as 1 or 255.")
         return float(given)
     low, high = np.nanmin(truth), np.nanmax(truth)
-    if truth.dtype.kind in "iu":
-        limits = np.iinfo(truth.dtype)
+    dtype = reference.dtype if np.ma.isMaskedArray(reference) else truth.dtype
+    # Wider integers are what lists and arithmetic give, and nobody's white is 2**63.
+    if dtype.kind in "iu" and dtype.itemsize <= 2:
+        limits = np.iinfo(dtype)
         return float(limits.max - (limits.min if low < 0 else 0))
     if low < -1 or high > 1:
         raise ValueError(

@@ -45,7 +45,7 @@ def group_pass(original, noisy, pilot, guide, level, corners, settings, window):
     for corner in corners:
         if corner in used:
             continue
-        members = matches(guide, *corner, size, settings.search, settings.count)
+        members = matches(guide, *corner, size, settings.search, settings.n_patches)
         used.update(members)
         scale = patch(level, corner, size)
         groups = [

@@ -12,7 +12,9 @@ def test_scores_equal_scikit_image(dtype, white, shape, rng):
     truth, guess = (rng.uniform(0, white, (2, *shape))).astype(dtype)
     assert psnr(truth, guess) == pytest.approx(peak_signal_noise_ratio(truth, guess))
     axis = -1 if len(shape) == 3 else None
-    assert ssim(truth, guess) == pytest.approx(structural_similarity(truth, guess, data_range=white, channel_axis=axis))
+    assert ssim(truth, guess) == pytest.approx(
+        structural_similarity(truth.astype(float), guess.astype(float), data_range=white, channel_axis=axis)
+    )
 
 
 def test_snr_pooled_and_by_channel():
@@ -33,8 +35,17 @@ def test_missing_samples_are_left_out(rng):
     assert ssim(truth, guess) == pytest.approx(expected, abs=1e-3)
 
 
+def test_ssim_of_float32_in_tiny_units_and_of_a_thin_stack(rng):
+    truth, guess = rng.uniform(size=(2, 2, 20, 20))
+    expected = np.mean([ssim(*planes) for planes in zip(truth, guess, strict=True)])
+    tiny = (np.float32(1e-13) * stack.astype("f4") for stack in (truth, guess))
+    assert ssim(*tiny, data_range=1e-13) == pytest.approx(expected, abs=1e-6)
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="Pass data_range"):
         psnr(np.full(4, 200.0), np.ones(4))
+    with pytest.raises(ValueError, match="Pass data_range"):
+        psnr([0, 255], [1, 250])
     with pytest.raises(ValueError, match="one shape"):
         snr(np.ones((4, 1)), np.ones(4))

@@ -39,11 +39,9 @@ class Plan:
             return planes
         values = planes.reshape(len(planes), -1, *planes.shape[-2:]).astype(working_dtype(planes.dtype), order="C")
         counted = np.flatnonzero(~np.isnan(self.noise.shot[:, 0]))
-        spectrum, curves = self.noise.spectrum.copy(), self.noise.curves.copy()
         for channel in counted:
             values[channel] = shot.stabilise(values[channel], *self.noise.shot[channel].tolist())
-            spectrum[channel] = curves[channel] = 1
-        replace(self, noise=replace(self.noise, spectrum=spectrum, curves=curves))._clean(values, workers, report)
+        replace(self, noise=shot.stabilised(self.noise))._clean(values, workers, report)
         for channel in counted:
             values[channel] = shot.restore(values[channel], *self.noise.shot[channel].tolist())
         return to_dtype(values, planes.dtype).reshape(planes.shape)

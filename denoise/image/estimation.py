@@ -8,7 +8,8 @@ import numpy as np
 from .clipping import clipped_samples
 from .colour import OPPONENT, mix_channels
 from .correlated import correlated_spectrum
-from .model import CORNER, FREQUENCIES, MIDDLE, TOP, NoiseModel
+from .drawings import is_drawn, is_ink
+from .model import CORNER, FREQUENCIES, MIDDLE, TOP, NoiseModel, pixel_levels
 from .shot import fit_line
 from .spectra import Squares
 from .survey import N_BINS, Survey, misfit, ramp
@@ -16,6 +17,10 @@ from .survey import N_BINS, Survey, misfit, ramp
 
 def measure_noise(tiles: np.ndarray) -> NoiseModel:
     """Return the noise of tiles of shape (channels, tiles, height, width)."""
+    # Missing lines, as between the sweeps of a scan, would leave no square whole.
+    missing = np.isnan(tiles)
+    if missing.any() and not missing.all():
+        tiles = tiles[:, :, ~missing.all(axis=(0, 1, 3))][..., ~missing.all(axis=(0, 1, 2))]
     if len(tiles) == 3:
         photo = _measure_picture(tiles)
         if _channels_are_tied(photo) or (not np.ptp(photo.curves) and _equally_noisy(tiles)):
@@ -50,7 +55,7 @@ def _measure_picture(tiles: np.ndarray) -> NoiseModel:
     squares = Squares.of(planes, clipped)
     spectrum, knots, curve = np.zeros((len(tiles), len(FREQUENCIES))), np.array([0.0, 1.0]), np.ones(2)
     shot, processed = np.full(2, np.nan), 0.0
-    if not (squares.are_drawn() or _is_pixel_art(planes[0])) and (survey := Survey.of(squares)):
+    if not is_drawn(planes[0], squares) and (survey := Survey.of(squares)):
         knots = survey.knots
         spectrum, curve, processed = _fit(survey, planes)
         if not is_colour and not np.ptp(spectrum) and (line := _shot_line(survey)):
@@ -64,13 +69,6 @@ def _measure_picture(tiles: np.ndarray) -> NoiseModel:
     knots, curve = (np.interp(spread, np.arange(len(curve)), values) for values in (knots, curve))
     brightness, curves, shot = (np.tile(values, (len(tiles), 1)) for values in (black + knots * span, curve, shot))
     return NoiseModel(spectrum * span * np.sqrt(len(tiles)), brightness, curves, shot, is_colour, processed)
-
-
-def _is_pixel_art(luma: np.ndarray) -> bool:
-    """Noise gives many values, or a few evenly spaced ones when it is photon counts. A small palette gives neither."""
-    values = np.unique(luma.ravel()[:: luma.size // 20_000 + 1].round(4))
-    steps = np.diff(values[~np.isnan(values)])
-    return len(steps) < 3 or (len(steps) < 32 and np.quantile(np.abs(steps / np.median(steps) - 1), 0.4) > 0.1)
 
 
 def _fit(survey: Survey, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -100,6 +98,8 @@ def _fit(survey: Survey, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, fl
         return np.repeat(grain[:, None], len(FREQUENCIES), axis=1), curve, 0.0
     floors = bands * (np.average(lowest / curve, weights=trust) / bands[MIDDLE, 0])
     spectrum, processed = correlated_spectrum(survey, planes, floors, grain, correlated)
+    if is_ink(planes[0], pixel_levels(spectrum)[0]):
+        return np.zeros_like(spectrum), np.ones_like(curve), 0.0
     return spectrum, curve, processed
 
 

@@ -43,7 +43,7 @@ class Filter(NamedTuple):
     """How one pass filters its groups."""
 
     size: int  # patch side
-    count: int  # patches in a group, a multiple of 4
+    n_patches: int  # patches in a group, a multiple of 4
     search: int  # side of the search window, a multiple of 16 up to 64
     across: bool  # PCA with the patches as features, instead of the pixels
     piloted: bool  # components come from the pilot, instead of the noisy patches
@@ -78,7 +78,11 @@ class Planes(NamedTuple):
 
 
 def _kernel(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    }
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no writable folder for its cache
@@ -309,7 +313,7 @@ def filter_groups(
     a row) for the pieces of a patch, and `windows` their merge weights. `uses` counts the groups of each patch.
     """
     n_channels, height, pitch = planes.noisy.shape
-    size, count, search = settings.size, settings.count, settings.search
+    size, count, search = settings.size, settings.n_patches, settings.search
     n_values = n_channels * size * size
     n_features, n_rows = (count, n_values) if settings.across else ((n_values + 3) // 4 * 4, count)
     tall, wide = count + 15, n_values + 16

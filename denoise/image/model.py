@@ -10,6 +10,11 @@ _SHARES = np.array([0.36, 0.37, 0.2, 0.05, 0.02])
 CORNER, TOP, MIDDLE = range(3)
 
 
+def pixel_levels(spectrum: np.ndarray) -> np.ndarray:
+    """Return each channel's standard deviation per pixel."""
+    return np.sqrt(spectrum**2 @ _SHARES)
+
+
 @dataclass(frozen=True, eq=False)
 class NoiseModel:
     """What `estimate_noise` found. Pass it as `sigma=` to treat a series of shots alike.
@@ -50,7 +55,7 @@ class NoiseModel:
     @property
     def sigma(self) -> float:
         """The noise's standard deviation per pixel, over all channels and the picture's brightnesses."""
-        return float(np.sqrt(np.mean(self._pixel_levels() ** 2)))
+        return float(np.sqrt(np.mean(pixel_levels(self.spectrum) ** 2)))
 
     @property
     def growth(self) -> np.ndarray:
@@ -74,21 +79,18 @@ class NoiseModel:
         """Return pixel values, and each channel's standard deviation at them."""
         values = np.linspace(self.brightness.min(), self.brightness.max(), 32)
         factors = [np.interp(values, *curve) for curve in zip(self.brightness, self.curves, strict=True)]
-        return values, self._pixel_levels()[:, None] * factors
+        return values, pixel_levels(self.spectrum)[:, None] * factors
 
     def by_frequency(self) -> tuple[np.ndarray, np.ndarray]:
         """Return frequencies in cycles per pixel, and each channel's level at them."""
         return FREQUENCIES[::-1].copy(), self.spectrum[:, ::-1].copy()
-
-    def _pixel_levels(self) -> np.ndarray:
-        return np.sqrt(self.spectrum**2 @ _SHARES)
 
     def __str__(self) -> str:
         if not self.spectrum.any():
             return "no noise"
         kind = "correlated" if self.is_correlated else "white" if np.isnan(self.shot).all() else "shot"
         parts = [f"{kind} noise, sigma {self.sigma:.3g}"]
-        levels = self._pixel_levels()
+        levels = pixel_levels(self.spectrum)
         if levels.max() > 1.1 * levels.min():
             if self.colour:
                 parts[0] += f" (luma {levels[0]:.3g}, chroma {np.sqrt(np.mean(levels[1:] ** 2)):.3g})"

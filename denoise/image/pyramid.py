@@ -22,7 +22,7 @@ def _doubled(padded: np.ndarray, axis: int) -> np.ndarray:
     """Blur by (1, 3, 1) and interpolate linearly along one axis."""
 
     def part(array: np.ndarray, *cut: int | None) -> np.ndarray:
-        return array[(..., slice(*cut), *[slice(None)] * (-1 - axis))]
+        return array[..., slice(*cut)] if axis == -1 else array[..., slice(*cut), :]
 
     blurred = part(padded, None, -2) + part(padded, 2, None)
     blurred += part(padded, 1, -1) * np.float32(3)

@@ -37,7 +37,7 @@ def passes_at(table: list[dict[str, Any]], relative_noise: float) -> list[Pass]:
         at = dict.fromkeys(Filter._fields + Update._fields, 0.0)
         for name, values in row.items():
             at[name] = float(np.interp(position, anchors, values) if isinstance(values, list) else values)
-        shape = round(at["size"]), 4 * round(at["count"] / 4), round(at["search"]), bool(at["across"]), bool(passes)
+        shape = round(at["size"]), 4 * round(at["n_patches"] / 4), round(at["search"]), bool(at["across"]), bool(passes)
         settings = Filter._make((*shape, *(at[name] for name in Filter._fields[len(shape) :])))
         passes.append(Pass(round(at["stride"]), settings, Update._make(at[name] for name in Update._fields)))
     return passes

@@ -3,7 +3,11 @@
 `dark` is the value at which the variance would vanish, so it also stands for any offset and read noise.
 """
 
+from dataclasses import replace
+
 import numpy as np
+
+from .model import NoiseModel
 
 _LEAST_ROOT = 2 * np.sqrt(3 / 8)  # of no photons
 
@@ -24,6 +28,19 @@ def fit_line(brightness: np.ndarray, levels: np.ndarray, errors: np.ndarray) -> 
 def stabilise(values: np.ndarray, gain: float, dark: float) -> np.ndarray:
     """Apply the Anscombe transform, after which the noise is 1 at every brightness."""
     return 2 * np.sqrt(np.maximum((values - dark) / gain + 3 / 8, 0))
+
+
+def stabilised(noise: NoiseModel) -> NoiseModel:
+    """Return the noise that is left once the channels with shot noise are stabilised."""
+    spectrum, brightness, curves = noise.spectrum.copy(), noise.brightness.copy(), noise.curves.copy()
+    for channel in np.flatnonzero(~np.isnan(noise.shot[:, 0])):
+        gain, dark = noise.shot[channel]
+        spectrum[channel] = curves[channel] = 1
+        darkest, typical = (np.quantile(brightness[channel], [0, 0.5]) - dark) / gain
+        if darkest < 1 and typical < 2:  # with so few photons, the transform leaves less noise than 1
+            counts = np.geomspace(0.05, 8, curves.shape[1])
+            brightness[channel], curves[channel] = stabilise(counts, 1, 0), np.sqrt(counts / (counts + 3 / 8))
+    return replace(noise, spectrum=spectrum, brightness=brightness, curves=curves)
 
 
 def restore(roots: np.ndarray, gain: float, dark: float) -> np.ndarray:

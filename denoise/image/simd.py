@@ -6,16 +6,17 @@ Indices are never negative, and are checked when numba's bounds checking is on.
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, extending, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-LANES = 16 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
+LANES = 16 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features()) else 8
 _INT32 = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # numba's own annotation does not drop the typing argument, as calls do
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .clipping import surviving_variance
-from .model import CORNER, MIDDLE
+from .model import MIDDLE
 
 SIDE = 8
 LOW = 3  # the band below MIDDLE, where texture shows most
@@ -77,15 +77,6 @@ class Squares:
         return Squares(
             self.brightness[chosen], self.energy[..., chosen], self.tied[chosen], self.blank[chosen], self.independence
         )
-
-    def are_drawn(self) -> bool:
-        """Say whether the picture is hard edges between exactly flat areas, as a chart or a screenshot is.
-
-        Sparse photon counts also have runs of equal pixels, but unlike edges they are as strong in every band.
-        """
-        edges = self.energy[:, :, 0, self.tied & self.energy[:, :, 0].any(axis=(0, 1))].sum(axis=0)
-        mostly_edges = edges.shape[1] > 2 * np.count_nonzero(~self.tied)
-        return bool(mostly_edges and np.median(edges[MIDDLE] - 2 * edges[CORNER]) > 0)
 
     def running_means(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean energy (bands, channels, k) and the mean brightness (k,) of the k + 1 flattest squares."""

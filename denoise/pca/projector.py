@@ -253,7 +253,7 @@ def _rank_and_noise_in_span(variances: np.ndarray, n_rows: int, n_features: int)
     spanned = int(np.count_nonzero(variances > 1e-13 * variances[0]))
     full = min(n_rows, n_features)
     if spanned < full:
-        if 2 * spanned <= full:
+        if 2 * spanned <= full or full - spanned > 2 + full // 8:  # more than a few: low-rank data without noise
             return spanned, 0.0
         n_rows, n_features = (n_rows, spanned) if n_features <= n_rows else (spanned, n_features)
         variances = variances * full / spanned if n_rows == spanned else variances

@@ -8,6 +8,7 @@ import dask.array
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy import ndimage
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_from_patches_2d
@@ -43,8 +44,6 @@ def test_each_quality_beats_the_one_below(picture, sigma, request):
 
 
 def test_set12_beats_bm3d(public_data):
-    from PIL import Image
-
     photos = [np.array(Image.open(path)) for path in (public_data / "gaussian" / "Set12").glob("*.png")]
     assert np.mean([score(x, denoise_image(noisy_copy(x, 25), sigma=25).clip(0, 255)) for x in photos]) > 30.25
 
@@ -96,6 +95,15 @@ def test_a_masked_array_keeps_its_mask(grey):
     result = denoise_image(masked)
     assert result.dtype == np.uint8
     assert_array_equal(result.mask, masked.mask)
+
+
+def test_a_pillow_image_comes_back_as_one(colour):
+    picture = Image.fromarray(noisy_copy(colour).clip(0, 255).astype(np.uint8))
+    result = denoise_image(picture)
+    assert result.mode == "RGB"
+    assert_array_equal(result, denoise_image(np.array(picture)))
+    with pytest.raises(ValueError, match="mode P"):
+        denoise_image(picture.quantize())
 
 
 def test_strength_scales_what_is_removed(grey):
@@ -175,7 +183,7 @@ def test_dask_is_lazy_and_equals_memory(colour, options, chunks, monkeypatch):
         (np.full((9, 9), np.inf), {}, "81 infinite"),
         (np.ones((9, 9), complex), {}, "image is complex"),
         (np.ones(9), {}, "denoise_signal"),
-        ("photo.png", {}, "integers or floats"),
+        ("photo.png", {}, "is a path"),
         ([[1, 2], [3]], {}, "not a rectangular"),
         (np.ones((9, 9)), {"n_components": 80}, "n_components=80 exceeds the 64 values"),
         (np.ones((9, 9)), {"n_components": 2, "patch_size": 10}, "patch_size=10 does not fit"),

@@ -106,6 +106,30 @@ def test_a_screenshot_is_unharmed(mode):
     assert score(np.array(page), denoise_image(np.array(page))) > 50
 
 
+@pytest.mark.parametrize("scale", [0.6, 0.75])
+def test_small_print_is_unharmed(scale):
+    page = Image.new("L", (420, 300), "white")
+    for line in range(24):
+        ImageDraw.Draw(page).text((30, 20 + 11 * line), "the quick brown fox jumps over a lazy dog "[line:] * 5)
+    page = np.array(page.resize((round(420 * scale), round(300 * scale)), Image.Resampling.LANCZOS))
+    assert score(page, denoise_image(page)) > 50
+
+
+def test_spots_of_a_few_photons_keep_their_light(rng):
+    spots = np.zeros((160, 160))
+    spots[10::28, 10::28] = 70
+    clean = 0.05 + ndimage.gaussian_filter(spots, 1.5)
+    result = denoise_image(rng.poisson(clean).astype(float))
+    assert result[clean > 1.5].sum() > 0.75 * clean[clean > 1.5].sum()
+    assert np.std(result - clean) < 0.6 * np.sqrt(clean.mean())
+
+
+def test_missing_lines_do_not_hide_the_noise(grey, rng):
+    noisy = grey + rng.normal(0, 15, grey.shape)
+    noisy[::6] = np.nan
+    assert estimate_noise(noisy).sigma == pytest.approx(15, rel=0.1)
+
+
 def test_a_blank_border_does_not_hide_the_noise(grey, rng):
     framed = np.pad(grey + rng.normal(0, 15, grey.shape), 60, constant_values=128)
     assert estimate_noise(framed).sigma == pytest.approx(15, rel=0.1)

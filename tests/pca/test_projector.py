@@ -69,7 +69,7 @@ def test_a_constant_or_dependent_feature_does_not_hide_the_noise(rng):
     assert (projector.n_components_, round(projector.sigma_, 1)) == (3, 0.5)
 
 
-@pytest.mark.parametrize("shape", [(300, 20), (300, 4), (20, 500), (50, 1)])
+@pytest.mark.parametrize("shape", [(300, 20), (300, 4), (20, 500), (50, 1), (100, 20, 15)])
 def test_rows_without_noise_come_back(shape, rng):
     clean = low_rank(rng, *shape)[0]
     assert_allclose(PCAProjector().fit(clean).reconstruct(clean), clean, atol=1e-8)
