@@ -136,7 +136,9 @@ class Plan:
         def by_plane(array: np.ndarray) -> np.ndarray:
             return array.swapaxes(0, 1) if colour else array.reshape(-1, 1, *array.shape[2:])
 
-        estimate = filter_planes(by_plane(planes / sigma), None if level is None else by_plane(level), run, report)
+        estimate = filter_planes(
+            by_plane(planes / sigma), None if level is None else by_plane(level), run, report, blend=quality != "fast"
+        )
         return (estimate.swapaxes(0, 1) if colour else estimate.reshape(planes.shape)) * sigma
 
 

@@ -18,11 +18,14 @@ Report = Callable[[float], None]
 ChannelFilter = Callable[[np.ndarray, np.ndarray | None, bool, Report], np.ndarray]
 
 
-def filter_planes(planes: np.ndarray, level: np.ndarray | None, run: ChannelFilter, report: Report) -> np.ndarray:
+def filter_planes(
+    planes: np.ndarray, level: np.ndarray | None, run: ChannelFilter, report: Report, *, blend: bool
+) -> np.ndarray:
     """Return the estimate of the planes.
 
     What all planes share is best found by PCA across all of them: the picture gathers in the first components
     while the noise stays spread out. What changes from plane to plane is best followed among neighbours.
+    Without `blend`, only the way that counts more is run.
     """
     n_planes, is_colour = len(planes), planes.shape[1] == 3
     sharing = _shared_axes(planes[:, 0]) if n_planes > 1 else None
@@ -33,6 +36,7 @@ def filter_planes(planes: np.ndarray, level: np.ndarray | None, run: ChannelFilt
         weight = float(level is None)
     else:
         weight = float(np.interp((signal[0] + 0.1) / (signal.sum() + 0.1), [0.4, 0.85], [0, 1]))
+    weight = weight if blend else round(weight)
     n_ways, estimate = 1 + (0 < weight < 1), np.zeros_like(planes)
     if weight > 0:
         estimate += _by_components(planes, level, axes, signal, run, share_of(report, 0, n_ways)) * np.float32(weight)
