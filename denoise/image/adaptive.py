@@ -125,7 +125,7 @@ class Plan:
         report: Report,
     ) -> np.ndarray:
         colour, sigma = self.noise.colour, sigmas[scale, :, None, None, None] / 2**scale
-        quality: Quality = self.quality if scale == 0 else "balanced" if self.quality == "best" else "fast"
+        quality: Quality = self.quality if scale == 0 else "fast"
         relative_noise = self.relative_noise / 2**scale
 
         def run(noisy: np.ndarray, levels: np.ndarray | None, led: bool, progress: Report) -> np.ndarray:
