@@ -43,7 +43,10 @@ class Plan:
             values[channel] = shot.stabilise(values[channel], *self.noise.shot[channel].tolist())
         replace(self, noise=shot.stabilised(self.noise))._clean(values, workers, report)
         for channel in counted:
-            values[channel] = shot.restore(values[channel], *self.noise.shot[channel].tolist())
+            gain, dark = self.noise.shot[channel].tolist()
+            original = planes[channel].reshape(values.shape[1:])
+            # No noise reaches this far under the dark value: these are padding or a mask, and stay.
+            values[channel] = np.where(original < dark - 7 * gain, original, shot.restore(values[channel], gain, dark))
         return to_dtype(values, planes.dtype).reshape(planes.shape)
 
     def _clean(self, values: np.ndarray, workers: int, report: Report) -> None:

@@ -27,9 +27,12 @@ def is_ink(luma: np.ndarray, level: float) -> bool:
 
 def _has_small_palette(luma: np.ndarray) -> bool:
     """Noise gives many values, or a few evenly spaced ones when it is photon counts. Pixel art gives neither."""
-    values = np.unique(luma.ravel()[:: luma.size // 20_000 + 1].round(4))
-    steps = np.diff(values[~np.isnan(values)])
-    return len(steps) < 3 or (len(steps) < 32 and np.quantile(np.abs(steps / np.median(steps) - 1), 0.4) > 0.1)
+    values = np.unique(luma.ravel()[:: luma.size // 20_000 + 1])
+    if len(values) > 32:
+        return False
+    steps = np.diff(values)
+    steps = steps[steps > 1e-6]  # equal sums of unequal colours differ by rounding
+    return len(steps) < 3 or bool(np.quantile(np.abs(steps / np.median(steps) - 1), 0.4) > 0.1)
 
 
 def _is_hard_edges(squares: Squares) -> bool:

@@ -118,7 +118,7 @@ def _shot_line(survey: Survey) -> tuple[float, float] | None:
     if len(levels) < 3:
         return None
     slope, intercept = fit_line(survey.knots, levels, np.hypot(errors, 0.01))
-    intercept = max(intercept, -0.9 * slope * survey.knots[0])
+    intercept = max(intercept, levels[0] ** 2 / 10 - slope * survey.knots[0])  # the darkest bin has noise too
     constant = misfit(levels, errors)
     if slope <= 0 or constant < 0.025:
         return None

@@ -76,10 +76,11 @@ def test_integers_are_clipped_and_floats_are_not():
     assert result.min() < 0 < 255 < result.max()
 
 
-def test_a_huge_range_keeps_its_precision(grey):
+@pytest.mark.parametrize("sigma", [0.5, None])
+def test_a_huge_range_keeps_its_precision(grey, sigma):
     clean = (grey / 25 - 5).astype(np.float32)
     clean[50:60, 50:60] = 1e5
-    result = denoise_image(noisy_copy(clean, 0.5).astype(np.float32), sigma=0.5)
+    result = denoise_image(noisy_copy(clean, 0.5).astype(np.float32), sigma=sigma)
     assert np.std(result - clean) < 0.25
 
 

@@ -51,6 +51,14 @@ def test_shot_noise_is_measured_and_removed_without_bias(grey, photons, read_noi
     assert result.mean() == pytest.approx(grey.mean(), rel=0.01)
 
 
+def test_padding_under_the_camera_offset_stays(grey, rng):
+    padded = np.pad(500 + 2 * rng.poisson(grey / 4), 24).astype(np.uint16)
+    result = denoise_image(padded)
+    assert not result[padded == 0].any()
+    inside = np.s_[24:-24, 24:-24]
+    assert np.std(result[inside] - grey / 2) < 0.55 * np.std(padded[inside] - grey / 2)
+
+
 def test_noise_after_a_tone_curve_is_followed(grey, rng):
     level = 4 + 20 * np.sin(np.pi * grey / 255) ** 2
     noisy = grey + level * rng.normal(size=grey.shape)
