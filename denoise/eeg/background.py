@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -77,6 +76,7 @@ class Background:
             covariance, share = _covariance(signals, quiet)
             if low >= 2 and high <= 16:
                 self.rhythms[low, high] = 1.48 * np.median(np.abs(np.hstack(signals)[:, ::2]), axis=1) + 1e-15
+            del signals  # as large as the sample, in the upper bands
             # A narrow band has few independent samples, so it leans on the wide band around it.
             wide = (self.slow if high <= 16 else self.fast).covariance
             n_rows = 2 * (min(high, self.sfreq / 2) - low) * share * self.seconds
@@ -96,7 +96,7 @@ class Background:
         """Measure a band where no channel is loud, and say where that is."""
         signals, steps = zip(*(spectrum.coarse_band(*band) for spectrum in spectra), strict=True)
         widths = [seconds * self.sfreq / step for step in steps]
-        powers = [smooth(x**2, width)[:, :: int(width / 4) + 1] for x, width in zip(signals, widths, strict=True)]
+        powers = [smooth(x**2, w)[:, :: int(w / 4) + 1].copy() for x, w in zip(signals, widths, strict=True)]
         usual = np.quantile(np.hstack(powers), 0.4, axis=1, keepdims=True) + 1e-30
         loudness = [ndimage.maximum_filter1d((power / usual).max(axis=0), 3) for power in powers]
         limit = max(_LOUD, np.quantile(np.hstack(loudness), 0.45))
@@ -157,7 +157,9 @@ class Background:
 
 def _covariance(signals: Sequence[np.ndarray], quiet: list[np.ndarray]) -> tuple[np.ndarray, float]:
     """Return the covariance of the quiet samples and their share. A mask is stretched to its signal's length."""
-    kept = [x[:, mask[np.arange(x.shape[1]) * len(mask) // x.shape[1]]] for x, mask in zip(signals, quiet, strict=True)]
-    count = sum(x.shape[1] for x in kept)
-    scatter = reduce(np.add, ((x @ x.T).astype(float) for x in kept))
-    return scatter / max(count, 1), count / sum(x.shape[1] for x in signals)
+    scatter, count, length = 0.0, 0, 0
+    for signal, mask in zip(signals, quiet, strict=True):
+        kept = signal[:, mask[np.arange(signal.shape[1]) * len(mask) // signal.shape[1]]]
+        scatter += (kept @ kept.T).astype(float)
+        count, length = count + kept.shape[1], length + signal.shape[1]
+    return np.asarray(scatter) / max(count, 1), count / length

@@ -182,6 +182,8 @@ class Blinks:
         for peak in signal.find_peaks(padded, height=least / 2, prominence=least, wlen=max(3, sfreq))[0] - 1:
             near = around(peak, peak + 1, self.sensors.samples(_HALF_EPOCH), length)
             rise, fall = half_widths(course[near] - np.quantile(course[near], 0.25), peak - near.start)
+            if course[near.start : peak + 1].min() < -max(1.1 * course[peak], least):
+                continue  # the rebound of a larger negative wave, as in a K-complex
             if 0.5 * (self.rise + self.fall) < rise + fall < 1.5 * _WIDTH[1] * sfreq:
                 start = max(peak - round(2.3 * max(rise, self.rise)) - edge, 0)
                 stop = min(peak + round(2.6 * max(fall, self.fall)) + edge, length)

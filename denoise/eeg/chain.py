@@ -44,9 +44,10 @@ class Chain:
         metric = Metric(changes @ changes.T / changes.shape[1])
         self.precision = metric.precision
         self.sensors = Sensors(self.sfreq, group.lowpass, group.positions[live], _subspace(metric), group.is_meg)
-        stretches = [self._prepared(stretch, mask) for stretch, mask in zip(stretches, masks, strict=True)]
-        del masks, changes
         sample.clear()
+        for index, mask in enumerate(masks):  # one at a time, so that each frees its double-precision source
+            stretches[index] = self._prepared(stretches[index], mask)
+        del masks, changes
         self._fit_steps(steps, stretches, [eog[index][:, part] for index, part in parts])
 
     def _fit_steps(self, names: Sequence[str], stretches: list[np.ndarray], eog: list[np.ndarray]) -> None:
@@ -91,15 +92,15 @@ class Chain:
             holes = missing[:, part]
             work = self._prepared(data[rows, part], holes)
             tally.energy += _energy_without_drift(work[:, inner], self.sensors.samples(4))
-            original, before = work.copy(), work.copy()
+            original = work.copy()
+            before = original  # until a step has changed something
             for name, step in _in_order(steps, tally):
                 marks = step.remove(work)
                 tally.marks += [(name, Mark(label, part.start + a, part.start + b)) for label, a, b in marks]
                 if marks:
-                    before -= work
-                    energy = float(np.vecdot(before[:, inner], before[:, inner]).sum())
+                    energy = _energy(before[:, inner] - work[:, inner])
                     tally.removed[name] = tally.removed.get(name, 0) + energy
-                    np.copyto(before, work)
+                    before = work.copy()
             if self.background and "bursts" in steps:
                 unusual = find_unusual(work, self.background)
                 tally.marks += [("bursts", Mark(label, part.start + a, part.start + b)) for label, a, b in unusual]
@@ -160,6 +161,10 @@ def _subspace(metric: Metric) -> np.ndarray:
     return np.eye(rank) if rank == len(order) else np.linalg.qr(metric.levels[:, None] * axes[:rank].T)[0]
 
 
+def _energy(data: np.ndarray) -> float:
+    return float(np.vecdot(data, data).sum())
+
+
 def _energy_without_drift(data: np.ndarray, block: int) -> float:
     parts = (data[:, start : start + block] for start in range(0, data.shape[1], block))
-    return float(sum(np.vecdot(x, x).sum() - np.sum(x.sum(axis=1) ** 2) / x.shape[1] for x in parts))
+    return float(sum(_energy(x) - np.sum(x.sum(axis=1) ** 2) / x.shape[1] for x in parts))

@@ -1,6 +1,6 @@
 """Mains hum. Each harmonic is shifted to 0 Hz and split by complex PCA; each component's peak is cut to its floor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,7 +77,7 @@ class Line:
             components = mix(harmonic.unmixing, shifted.envelope(frequency))
             return mix(harmonic.mixing, _hum(components, harmonic.floors, shifted.rate, shifted.sfreq / 2 - frequency))
 
-        data -= shifted.restore(map(hum, self.frequencies, self.harmonics))
+        data -= shifted.restore(list(map(hum, self.frequencies, self.harmonics)))
         return [Mark("hum", 0, data.shape[1])]
 
 
@@ -86,13 +86,12 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
     windows, taper = WindowExtractor(length, stride=length * 2 // 3), np.hanning(length).astype(np.float32)
-    frames = np.vstack([windows.extract(x) for x in stretches if x.shape[1] >= length]).reshape(
-        -1, sensors.count, length
-    )
-    powers = np.abs(fft.rfft((frames - frames.mean(axis=2, keepdims=True)) * taper, size)) ** 2
+    framed = (windows.extract(x).reshape(-1, sensors.count, length) for x in stretches if x.shape[1] >= length)
+    powers = np.vstack([np.abs(fft.rfft((x - x.mean(axis=2, keepdims=True)) * taper, size)) ** 2 for x in framed])
     # A few frames of muscle would otherwise make the mean, and their random peaks would pass for hum.
     floors = np.exp(np.log(powers[..., size // 8 :: 3] + 1e-30).mean(axis=2, keepdims=True))
-    power, count = np.sum(powers / np.maximum(floors / np.median(floors, axis=0), 1), axis=0, dtype=float), len(frames)
+    powers /= np.maximum(floors / np.median(floors, axis=0), 1)
+    power, count = powers.sum(axis=0, dtype=float), len(powers)
     frequencies, lobe = fft.rfftfreq(size, 1 / sensors.sfreq), 2 * sensors.sfreq / length
     chance = max(2.6, 1 + 5 / np.sqrt(count) + 12 / count)
 
@@ -191,7 +190,8 @@ class _Shifted:
         self.margin = sensors.samples(1)
         self.size = fft.next_fast_len(self.length + 2 * self.margin, real=True)
         before, after = self._continuation(data[:, ::-1])[:, ::-1], self._continuation(data)
-        self.spectrum = fft.rfft(np.hstack([before, data, after]), self.size)
+        padding = np.zeros((len(data), self.size - self.length - 2 * self.margin), data.dtype)
+        self.spectrum = fft.rfft(np.hstack([before, data, after, padding]))
         self.count = fft.next_fast_len(round(_RATE * self.size / self.sfreq))
         self.rate = self.count * self.sfreq / self.size
         self.inside = slice(
@@ -221,9 +221,10 @@ class _Shifted:
         band[:, valid] = self.spectrum[:, bins]
         return fft.ifft(band)[:, self.inside] * (self.count / self.size)
 
-    def restore(self, envelopes: Iterator[np.ndarray]) -> np.ndarray:
-        """Shift one envelope per harmonic back, and return their sum."""
-        spectrum = np.zeros_like(self.spectrum)
+    def restore(self, envelopes: Sequence[np.ndarray]) -> np.ndarray:
+        """Shift one envelope per harmonic back, and return their sum. This uses up the spectrum, to save memory."""
+        spectrum = self.spectrum
+        spectrum[:] = 0
         margins = [(0, 0), (self.inside.start, self.count - self.inside.stop)]
         fade = plateau(self.count, self.inside.start, self.inside.stop, self.inside.start)
         for frequency, envelope in zip(self.frequencies, envelopes, strict=True):

@@ -90,6 +90,10 @@ def _is_ragged(fields: np.ndarray, metric: Metric, sensors: Sensors) -> bool:
     typical = np.quantile(np.linalg.norm(surprise, axis=1), 0.35)
     if typical < 2.1 or np.median(size) < 0.17 * size.max():
         return False
+    # Few electrodes sample a brain source so coarsely that it looks ragged too, but it still spares much of the head.
+    is_focal = np.median(size) < 0.42 * size.max() and np.linalg.norm(size) < 2.4 * np.linalg.norm(metric.levels)
+    if sensors.count < _SPARSE and is_focal:
+        return False
     is_rough = np.quantile(unpredicted, 0.35) > 0.1 * np.linalg.norm(fields) / np.sqrt(len(fields))
     lesser = np.median(np.linalg.norm(surprise[:, 1:], axis=1))
     if (fit := best_dipole(fields, sensors, 2)) is None:

@@ -12,7 +12,7 @@ from ..blocks import cuts
 
 _JOINS = ("edge", "bad boundary", "boundary", "new segment")
 _MARGIN = 4.0  # s, longer than any step looks around
-_PIECE_VALUES, _PIECE_SECONDS = 1_400_000, (30, 120)
+_PIECE_VALUES, _PIECE_SECONDS = 1_000_000, (30, 120)
 _SAMPLE_VALUES, _SAMPLE_SECONDS = 6_000_000, (60, 300)
 _SAMPLE_PARTS = 16
 
@@ -32,7 +32,8 @@ class Recording:
     def __init__(self, inst: Any) -> None:
         if not isinstance(inst, mne.io.BaseRaw | mne.BaseEpochs | mne.Evoked):
             raise TypeError(
-                f"inst is a {type(inst).__name__}, but must be an MNE Raw, Epochs or Evoked. Wrap an array of volts as "
+                f"inst is a {type(inst).__name__}, but must be one MNE Raw, Epochs or Evoked. Open a file with "
+                "mne.io.read_raw(path). Wrap an array of volts as "
                 "mne.io.RawArray(data, mne.create_info(names, sfreq, 'eeg')), or use denoise_signal."
             )
         self.is_raw, self.is_epochs = isinstance(inst, mne.io.BaseRaw), isinstance(inst, mne.BaseEpochs)

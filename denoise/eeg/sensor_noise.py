@@ -1,11 +1,15 @@
 """Each sensor's own white noise: PCA across channels in each frequency band, with optimal shrinkage."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
+from ..blocks import regions
 from ..pca.basis import principal_axes
 from ..pca.rules import optimal_gains, wiener_gains
 from .bands import mix, smooth, without_drift
@@ -15,6 +19,7 @@ _FLAT = 1.2  # largest ratio of the levels in two bands that counts as white; a 
 _LOWEST_TOP = 44  # Hz. Lower down, the brain's own spectrum can be flat.
 _NOTICEABLE = 0.01  # share of the power below 45 Hz
 _INDEPENDENT = 1.6  # real samples that one complex coefficient is worth, given the frames' overlap
+_BATCH = 160_000  # samples whose frames are in memory together
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,14 @@ class SensorNoise:
             self.found = f"not checked: needs {seconds:.1f} s of data"
             return
 
-        spectra = np.concatenate([self._analyse(stretch) for stretch in stretches], axis=2)
+        ends = np.cumsum([0, *map(self._frame_count, stretches)])
+        spectra = np.empty((self.hop + 1, sensors.count, ends[-1]), np.complex64)
+        for stretch, (first, last) in zip(stretches, pairwise(ends), strict=True):
+            spectra[..., first:last] = self._analyse(stretch)
 
         def covariance(bins: slice) -> np.ndarray:
-            rows = spectra[bins].view(np.float32).astype(float)
-            return np.tensordot(rows, rows, axes=([0, 2], [0, 2])) / (len(rows) * n_frames)
+            rows = (row.view(np.float32).astype(float) for row in spectra[bins])
+            return reduce(np.add, (row @ row.T for row in rows)) / (len(spectra[bins]) * n_frames)
 
         levels = [
             _noise_levels(covariance(slice(*ends)), n_rows, sensors) for ends in ((lower, middle), (middle, upper))
@@ -81,18 +89,29 @@ class SensorNoise:
             scores *= 1 - _gains(scores, band).astype(np.float32)
             spectra[band.bins] = mix(band.mixing, scores.view(np.float32)).view(np.complex64)
         spectra[self.bands[-1].bins.stop :] = 0
-        frames = fft.irfft(spectra.transpose(1, 2, 0), 2 * self.hop)
-        frames *= self.taper
-        noise = (frames[:, 1:, : self.hop] + frames[:, :-1, self.hop :]).reshape(len(data), -1)
-        data -= noise[:, : data.shape[1]]
+        for rows in _batches(data):
+            frames = fft.irfft(spectra[:, rows].transpose(1, 2, 0), 2 * self.hop)
+            frames *= self.taper
+            noise = (frames[:, 1:, : self.hop] + frames[:, :-1, self.hop :]).reshape(len(frames), -1)
+            data[rows] -= noise[:, : data.shape[1]]
         return [Mark("sensor noise", 0, data.shape[1])]
+
+    def _frame_count(self, data: np.ndarray) -> int:
+        return math.ceil(data.shape[1] / self.hop) + 1
 
     def _analyse(self, data: np.ndarray) -> np.ndarray:
         """Return the spectra of half-overlapping frames without drift, as (frequencies, channels, frames)."""
-        steady = without_drift(data, self.sensors.sfreq)
-        padded = np.pad(steady, [(0, 0), (self.hop, self.hop + -data.shape[1] % self.hop)])
-        frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * self.hop, axis=1)[:, :: self.hop]
-        return np.ascontiguousarray(fft.rfft(frames * self.taper).transpose(2, 0, 1))
+        margins = [(0, 0), (self.hop, self.hop + -data.shape[1] % self.hop)]
+        spectra = np.empty((self.hop + 1, len(data), self._frame_count(data)), np.complex64)
+        for rows in _batches(data):
+            padded = np.pad(without_drift(data[rows], self.sensors.sfreq), margins)
+            frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * self.hop, axis=1)[:, :: self.hop]
+            spectra[:, rows] = fft.rfft(frames * self.taper).transpose(2, 0, 1)
+        return spectra
+
+
+def _batches(data: np.ndarray) -> list[slice]:
+    return [rows for rows, _ in regions(data.shape, (max(1, _BATCH // data.shape[1]), None))]
 
 
 def _gains(scores: np.ndarray, band: _Band) -> np.ndarray:

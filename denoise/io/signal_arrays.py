@@ -12,7 +12,6 @@ from .images.lazy import MappedArray, as_dask, wants_lazy
 from .images.storing import Progress, store
 from .safe import whole_or_nothing
 
-ARRAY_SUFFIXES = (".npy", ".zarr")
 _CHUNK_CHANNELS, _CHUNK_SAMPLES = 64, 1 << 15
 
 

@@ -168,6 +168,10 @@ def _sample(channels: Any) -> np.ndarray:
 
 
 def _checked(signal: Any, axis: int) -> tuple[Any, int]:
+    if hasattr(signal, "ch_names"):
+        raise TypeError(f"signal is an MNE {type(signal).__name__}. Use eeg.clean, or pass its get_data().")
+    if hasattr(signal, "select_dtypes") and (others := list(signal.select_dtypes(exclude=["number", "bool"]))):
+        raise ValueError(f"signal has columns that are not numbers: {others}. Select the signals first.")
     data = as_real(signal, "signal")
     if data.ndim not in (1, 2):
         raise ValueError(f"signal has shape {data.shape}. Pass (time,) or (channels, time).")

@@ -4,6 +4,7 @@ import mne
 import numpy as np
 import pytest
 
+from benchmarks import eeg_quality
 from benchmarks import eeg_simulation as sim
 from denoise import eeg
 
@@ -37,6 +38,35 @@ def test_a_spike_and_its_slow_wave_from_different_places_are_not_movement(subjec
     spikes = subject.make(sim.brain_events, kind="spike")
     waves = np.roll(subject.make(sim.brain_events, kind="K-complex"), 30, axis=1)
     assert kept(subject, 10 * (spikes + waves)) > 0.97
+
+
+def two_source_complexes(info, time, rng):
+    """Four K-complexes in a minute, each with its two waves from a new pair of places."""
+    outwards = sim.unit(np.abs(rng.normal(size=(8, 3))) * np.c_[rng.choice([-1, 1], (8, 2)), np.ones(8)])
+    fields = sim.dipole_fields(info, 0.07 * outwards, outwards + rng.normal(0, 0.5, (8, 3)))
+    waves = [
+        size * np.exp(-0.5 * ((time - onset - delay) / width) ** 2)
+        for onset in (8, 22, 36, 50)
+        for size, delay, width in ((-1, 0, 0.11), (0.7, 0.4, 0.2))
+    ]
+    return fields @ waves
+
+
+@pytest.mark.usefixtures("public_data")
+def test_one_off_events_with_two_sources_are_not_movement_on_19_channels(rng):
+    raw = eeg_quality.load("eegmat_Subject00_1.edf")
+    without = eeg.clean(raw).get_data()
+    for _ in range(12):
+        events = 10 * raw.get_data().std() * two_source_complexes(raw.info, raw.times, rng)
+        assert sim.share_kept(events, eeg.clean(eeg_quality.with_added(raw, events)).get_data(), without) > 0.97
+
+
+def test_the_rebound_of_a_k_complex_at_the_forehead_is_not_a_blink(subject):
+    time = np.arange(subject.length) / 200 - 30
+    blinks = subject.make(sim.blinks) * (1 - np.exp(-((time / 3.5) ** 8)))
+    field = sim.eye_fields(subject.info, (0, 0.7, 0.7)).sum(axis=1)
+    wave = -np.exp(-0.5 * (time / 0.11) ** 2) + 0.6 * np.exp(-0.5 * ((time - 0.35) / 0.12) ** 2)
+    assert kept(subject, 10 * subject.truth.std() * np.outer(field, wave), blinks) > 0.9
 
 
 def test_a_positive_wave_just_behind_the_forehead_is_not_a_blink(subject):

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import mne
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,3 +184,15 @@ def test_a_huge_dask_array_is_only_sampled():
     da = pytest.importorskip("dask.array")
     noise = da.random.default_rng(0).normal(size=(100_000_000, 2), chunks=(200_000, 2))
     assert denoise_signal(noise, axis=0)[:1000].compute().std() < 0.2
+
+
+def test_a_table_with_text_names_the_column():
+    table = pd.DataFrame({"ecg": np.arange(50.0), "note": "rest"})
+    with pytest.raises(ValueError, match=r"not numbers: \['note'\]"):
+        denoise_signal(table)
+
+
+def test_a_recording_is_sent_to_eeg_clean():
+    raw = mne.io.RawArray(np.zeros((2, 50)), mne.create_info(2, 100, "eeg"), verbose="error")
+    with pytest.raises(TypeError, match=r"eeg\.clean"):
+        denoise_signal(raw)
