@@ -23,12 +23,25 @@ def measure_noise(tiles: np.ndarray) -> NoiseModel:
         tiles = tiles[:, :, ~missing.all(axis=(0, 1, 3))][..., ~missing.all(axis=(0, 1, 2))]
     if len(tiles) == 3:
         photo = _measure_picture(tiles)
-        if _channels_are_tied(photo) or (not np.ptp(photo.curves) and _equally_noisy(tiles)):
+        if _channels_are_tied(photo):
             return photo
     models = [_measure_picture(channel[None]) for channel in tiles]
+    if 1 < len(tiles) <= 4:
+        # One sensor's channels share its gain, and together they span more brightnesses than each alone.
+        pooled = _measure_picture(tiles.reshape(1, -1, *tiles.shape[2:]))
+        if all(_follows(model, *pooled.shot[0]) for model in models):
+            models = [pooled] * len(tiles)
+        elif len(tiles) == 3 and not np.ptp(photo.curves) and _equally_noisy(tiles):
+            return photo
     parts = ((model.spectrum, model.brightness, model.curves, model.shot) for model in models)
     spectrum, brightness, curves, shot = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return NoiseModel(spectrum, brightness, curves, shot)
+
+
+def _follows(channel: NoiseModel, gain: float, dark: float) -> bool:
+    """Say whether a channel's own measurement bears out a line of shot noise. NaN, for no line, gives False."""
+    expected = np.sqrt(gain * np.maximum(channel.brightness[0] - dark, 0))
+    return bool(abs(np.median(expected) - np.median(channel.curves) * channel.sigma) < 0.2 * channel.sigma)
 
 
 def _channels_are_tied(photo: NoiseModel) -> bool:

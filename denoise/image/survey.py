@@ -78,9 +78,10 @@ def ramp(cue: np.ndarray | float, start: float, full: float) -> np.ndarray:
 
 def misfit(levels: np.ndarray, errors: np.ndarray) -> float:
     """Return the mean relative amount by which levels differ from one constant, beyond what their errors explain."""
-    logs, weights = np.log(levels), errors**-2
+    # One large flat area, such as a sky, must not outvote all other brightnesses.
+    logs, weights = np.log(levels), 1 / (errors**2 + 0.04**2)
     deviations = np.abs(logs - np.average(logs, weights=weights))
-    return float(np.average(deviations, weights=weights) - 1 / np.sqrt(weights.mean()))
+    return float(np.average(deviations - 0.8 * errors, weights=weights))
 
 
 def _brightness_bins(brightness: np.ndarray) -> list[np.ndarray]:
