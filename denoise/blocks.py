@@ -64,6 +64,12 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def _on_a_new_thread(call: Callable[[], Result]) -> Result:
+    """threadpoolctl lets only one living thread change OpenBLAS, and the call that restores may not be the first."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call).result()
+
+
 class _SingleThreadedBlas:
     """The BLAS thread count is process-wide, so of overlapping calls the first lowers it and the last restores it."""
 
@@ -76,14 +82,14 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self.lock:
             if not self.users:
-                self.limit = _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+                self.limit = _on_a_new_thread(partial(_thread_pools(len(sys.modules)).limit, limits=1, user_api="blas"))
             self.users += 1
 
     def __exit__(self, *exception: object) -> None:
         with self.lock:
             self.users -= 1
             if not self.users:
-                self.limit.restore_original_limits()
+                _on_a_new_thread(self.limit.restore_original_limits)
 
 
 single_threaded_blas = _SingleThreadedBlas()

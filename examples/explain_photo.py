@@ -21,3 +21,4 @@ plot.components(projector, ax=right)
 figure.savefig("components.png")
 
 plot.rank_sweep(noisy, clean).savefig("rank_sweep.png")
+print(f"Kept {projector.n_components_} components; wrote components.png and rank_sweep.png")

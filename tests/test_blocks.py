@@ -1,4 +1,7 @@
+import time
+
 import dask.array
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.ndimage import maximum_filter
@@ -24,6 +27,17 @@ def test_dask_in_any_chunking_equals_the_whole(rng):
     data = rng.normal(size=(37, 53))
     result = map_blocks(spread, dask.array.from_array(data, chunks=(1, 20)), block=(10, None), margin=(2, 2))
     assert_array_equal(result.compute(), spread(data))
+
+
+def test_blas_is_limited_in_tasks_and_restored_whichever_thread_ends_last():
+    def blas_threads(block):
+        time.sleep(0.002)
+        return np.full_like(block, max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"))
+
+    before = blas_threads(np.ones(1))
+    for data in (dask.array.ones(40), np.ones(40), dask.array.ones(40)):
+        assert_array_equal(map_blocks(blas_threads, data, block=(4,), margin=(0,)), 1)
+        assert blas_threads(np.ones(1)) == before
 
 
 def test_a_failure_stops_the_rest_and_restores_blas():

@@ -128,7 +128,9 @@ class Plan:
         report: Report,
     ) -> np.ndarray:
         colour, sigma = self.noise.colour, sigmas[scale, :, None, None, None] / 2**scale
-        quality: Quality = self.quality if scale == 0 else "fast"
+        # Coarse scales supply few frequencies, and more passes help them only under white noise.
+        thorough = self.quality == "best" and not self.noise.is_correlated
+        quality: Quality = self.quality if scale == 0 else "balanced" if thorough else "fast"
         relative_noise = self.relative_noise / 2**scale
 
         def run(noisy: np.ndarray, levels: np.ndarray | None, led: bool, progress: Report) -> np.ndarray:

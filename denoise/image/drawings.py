@@ -28,11 +28,11 @@ def is_ink(luma: np.ndarray, level: float) -> bool:
 def _has_small_palette(luma: np.ndarray) -> bool:
     """Noise gives many values, or a few evenly spaced ones when it is photon counts. Pixel art gives neither."""
     values = np.unique(luma.ravel()[:: luma.size // 20_000 + 1])
-    if len(values) > 32:
+    if len(values) > 40:
         return False
     steps = np.diff(values)
     steps = steps[steps > 1e-6]  # equal sums of unequal colours differ by rounding
-    return len(steps) < 3 or bool(np.quantile(np.abs(steps / np.median(steps) - 1), 0.4) > 0.1)
+    return len(steps) < 3 or bool(np.median(steps) > 1.1 * steps.min())
 
 
 def _is_hard_edges(squares: Squares) -> bool:

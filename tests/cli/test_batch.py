@@ -121,7 +121,8 @@ def stall(source, target, progress, **_):
     with whole_or_nothing(target, overwrite=True) as draft:
         draft.write_text("half")
         print("writing", flush=True)
-        time.sleep(60)
+        for _ in range(600):  # a signal that lands on another thread does not end a sleep
+            time.sleep(0.1)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 denoise.cli.image._job = stall

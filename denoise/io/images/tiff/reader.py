@@ -39,6 +39,7 @@ def read(path: Path, lazy: bool | None) -> ImageFile:
         lazy = wants_lazy(lazy, sum(level.nbytes for level in levels.values()))
         pictures = []
         for (number, depth), level in levels.items():
+            _check_complete(level, tiff.filehandle.size)
             pixels = _open_lazily(level, path.absolute(), number, depth) if lazy else level.asarray()
             pictures.append(replace(picture_of(level, pixels), reduced=depth > 0 or level.keyframe.is_reduced))
         notes = [PALETTE_NOTE] * any(map(has_palette, levels.values()))
@@ -91,16 +92,22 @@ def _damage_raises() -> Iterator[list[str]]:
         raise ValueError(re.sub("<.*?> ", "", message))
 
 
+def _check_complete(series: TiffPageSeries, file_size: int) -> None:
+    """tifffile fills missing tiles with zeros, and a lazy read would meet the gap only halfway through the work."""
+    if series.dataoffset is not None:
+        end = series.dataoffset + series.nbytes
+    else:
+        last = series.pages[-1]
+        end = file_size + 1 if last is None else max(np.add(last.dataoffsets, last.databytecounts))
+    if end > file_size:
+        raise ValueError("the file ends early")
+
+
 def _open_lazily(series: TiffPageSeries, path: Path, number: int, depth: int) -> Any:
     if series.dataoffset is not None:
-        if series.dataoffset + series.nbytes > path.stat().st_size:
-            raise ValueError("the file ends early")
         stored = series.dtype.newbyteorder(series.keyframe.parent.byteorder)
         return as_dask(MappedArray(path, series.dataoffset, series.shape, stored)).astype(series.dtype)
     check_size(*series.keyframe.chunks)
-    last = series.pages[-1]
-    if last is None or max(np.add(last.dataoffsets, last.databytecounts)) > path.stat().st_size:
-        raise ValueError("the file ends early")
     address = (path, path.stat().st_mtime_ns, number, depth)
     return as_dask(_Compressed(address, series.shape, series.dtype, _open_store(*address).chunks))
 
@@ -122,5 +129,12 @@ class _Compressed:
 def _open_store(path: Path, _modified: int, number: int, depth: int) -> Any:
     import zarr
 
+    class WholeChunks(zarr.storage.WrapperStore):
+        """Newer zarr asks for parts of a chunk, and tifffile's store serves only whole ones."""
+
+        async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+            chunk = await super().get(key, prototype)
+            return chunk if chunk is None or byte_range is None else chunk[byte_range.start : byte_range.end]
+
     with _open(path) as tiff:
-        return zarr.open_array(tiff.series[number].aszarr(level=depth), mode="r")
+        return zarr.open_array(WholeChunks(tiff.series[number].aszarr(level=depth)), mode="r")
