@@ -61,7 +61,8 @@ def _wavelet(plane: np.ndarray, sigma: float) -> np.ndarray:
 
 @_on_unit_range
 def _total_variation(plane: np.ndarray, weight: float) -> np.ndarray:
-    return restoration.denoise_tv_chambolle(plane, weight, channel_axis=_channel_axis(plane))
+    # scikit-image's stopping rule can fire after three steps, which costs a whole dB.
+    return restoration.denoise_tv_chambolle(plane, weight, eps=0, max_num_iter=30, channel_axis=_channel_axis(plane))
 
 
 @_on_unit_range
