@@ -59,15 +59,15 @@ def rows_for(clean: np.ndarray) -> Iterator[Row]:
 
 def draw(tables: dict[str, list[Row]], path: Path) -> None:
     """Plot PSNR against time, with ours joined by a line."""
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = Figure(figsize=(11, 4), layout="constrained")
     for axes, (title, rows) in zip(figure.subplots(1, 2), tables.items(), strict=True):
-        axes.plot(*zip(*((seconds, decibels) for _, decibels, seconds, *_ in rows[:3]), strict=True), "o-")
-        axes.plot(*zip(*((seconds, decibels) for _, decibels, seconds, *_ in rows[3:]), strict=True), "o", color="0.4")
-        for label, decibels, seconds, *_ in rows:
-            axes.annotate(label, (seconds, decibels), xytext=(5, -11), textcoords="offset points", fontsize=9)
+        axes.plot([row[2] for row in rows[:3]], [row[1] for row in rows[:3]], color="C0")
+        for (label, decibels, seconds, *_), marker in zip(rows, "osD*^vPXp", strict=False):
+            axes.plot(seconds, decibels, marker, color="C0" if label.startswith("PCA") else "0.35", ms=8, label=label)
         axes.set(title=title, xscale="log", xlabel="Wall time (s)", ylabel="PSNR (dB)")
         axes.margins(0.15, 0.1)
         axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path, dpi=110)
 
 
