@@ -5,6 +5,7 @@ Noise is everywhere and changes gently with brightness, so the flattest squares 
 
 import numpy as np
 
+from ..blocks import single_threaded_blas
 from .clipping import clipped_samples
 from .colour import OPPONENT, mix_channels
 from .correlated import correlated_spectrum
@@ -17,6 +18,11 @@ from .survey import N_BINS, Survey, misfit, ramp
 
 def measure_noise(tiles: np.ndarray) -> NoiseModel:
     """Return the noise of tiles of shape (channels, tiles, height, width)."""
+    with single_threaded_blas:  # BLAS rounds differently on more threads, and other calls change their number
+        return _measure_channels(tiles)
+
+
+def _measure_channels(tiles: np.ndarray) -> NoiseModel:
     # Missing lines, as between the sweeps of a scan, would leave no square whole.
     missing = np.isnan(tiles)
     if missing.any() and not missing.all():
