@@ -16,8 +16,8 @@ from skimage import data
 
 from denoise import compare, psnr
 from denoise.report import eeg_report
-from denoise.report.image_methods import IMAGE_METHODS
-from denoise.report.tuning import best_setting
+from denoise.report.rivals.images import IMAGE_METHODS
+from denoise.report.rivals.tuning import best_setting
 
 from .measure import DENOISE, data_folder, measure, measure_process, print_table, print_versions
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import stats
 
 from denoise import eeg, snr
-from denoise.report.methods import Knob, Method
-from denoise.report.recording_methods import RECORDING_METHODS
+from denoise.report.rivals.methods import Knob, Method
+from denoise.report.rivals.recordings import RECORDING_METHODS
 
 from . import eeg_simulation as sim
 from .measure import data_folder, print_table, print_versions

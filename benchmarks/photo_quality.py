@@ -11,7 +11,7 @@ import numpy as np
 from skimage import data
 
 from denoise import denoise_image
-from denoise.image.shot import restore, stabilise
+from denoise.image.noise.shot import restore, stabilise
 
 from .measure import print_table, print_versions
 from .photo_sets import camera_pairs, clean_photos, score, with_noise

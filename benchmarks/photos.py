@@ -14,8 +14,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from skimage import data
 
-from denoise.report.image_methods import IMAGE_METHODS
-from denoise.report.tuning import best_setting
+from denoise.report.rivals.images import IMAGE_METHODS
+from denoise.report.rivals.tuning import best_setting
 
 from .measure import measure, print_table, print_versions
 from .photo_sets import clean_photos, score, with_noise

@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from denoise import denoise_image, estimate_noise
-from denoise.image import schedules
 from denoise.image.colour import OPPONENT, mix_channels
-from denoise.image.passes import run_passes
+from denoise.image.filter import schedules
+from denoise.image.filter.passes import run_passes
 
 from .photo_sets import camera_pairs, clean_photos
 from .search import Errors, gauss_newton, mean_decibels

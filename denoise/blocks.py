@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .arrays import check_count, is_lazy
+from denoise.arrays import check_count, is_lazy
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

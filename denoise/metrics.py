@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import as_real, check_amount, check_axis, fill_missing
+from denoise.arrays import as_real, check_amount, check_axis, fill_missing
 
 _WINDOW = 7
 

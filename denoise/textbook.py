@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import fill_missing, is_lazy
-from .blocks import Progress, Region, map_blocks, regions, reporting, run_tasks, share_of
-from .extract import PatchExtractor, WindowExtractor
-from .pca.moments import Moments
-from .pca.projector import PCAProjector, check_components
+from denoise.arrays import fill_missing, is_lazy
+from denoise.blocks import Progress, Region, map_blocks, regions, reporting, run_tasks, share_of
+from denoise.extract import PatchExtractor, WindowExtractor
+from denoise.pca.moments import Moments
+from denoise.pca.projector import PCAProjector, check_components
 
 _ROW_VALUES = 1 << 21  # values in the rows of one block: small enough for the cache
 _LAZY_ROW_VALUES = 1 << 28  # the same for one Dask task, which cuts its block up again

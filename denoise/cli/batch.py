@@ -7,9 +7,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from denoise.cli.outputs import check_not_input, is_single, pair_up
 from denoise.cli.terminal import Progress, complain, describe, ignore_progress, progress_bar, say
 from denoise.io.safe import check_free, check_writable
+from denoise.jobs.targets import check_not_input, is_single, pair_up
 
 # Reads the first path, writes the second through `whole_or_nothing`, and returns what there is to say about it.
 Job = Callable[[Path, Path, Progress], str]

@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from denoise.cli.options import Overwrite
-from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
 from denoise.cli.terminal import complain, progress_bar, say
+from denoise.jobs.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
 
 
 def run(
@@ -41,9 +41,9 @@ def run(
         The peak for PSNR and SSIM. By default, an integer image's full scale.
     """
     from denoise.plot.pictures import checked_crop
-    from denoise.plot.subjects import subject_of
     from denoise.report import compare
     from denoise.report.comparison import SUFFIXES
+    from denoise.subjects.kinds import subject_of
 
     outputs = list(dict.fromkeys(output))
     check_outputs(outputs, SUFFIXES, source, reference, overwrite=overwrite)

@@ -8,8 +8,8 @@ from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
-from denoise.cli.outputs import check_not_input, is_single
 from denoise.cli.terminal import Progress
+from denoise.jobs.targets import check_not_input, is_single
 
 Step = Literal["line", "blinks", "bursts", "sensor"]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]

@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from denoise.cli.options import Components, Overwrite
-from denoise.cli.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
 from denoise.cli.terminal import say
+from denoise.jobs.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
 
 
 def run(
@@ -38,7 +38,7 @@ def run(
         Length of a signal's windows in samples. By default 64, or 1 for three channels or more.
     """
     from denoise.report import explain
-    from denoise.report.page import PAGE_SUFFIXES
+    from denoise.report.pages.page import PAGE_SUFFIXES
 
     check_outputs([output], PAGE_SUFFIXES, source, reference, overwrite=overwrite)
     noisy, truth = read_pair(source, reference, kind=kind, columns=columns, sfreq=sfreq)

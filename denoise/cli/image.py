@@ -8,8 +8,8 @@ from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
-from denoise.cli.outputs import is_single
 from denoise.cli.terminal import Progress, complain
+from denoise.jobs.targets import is_single
 
 Suffix = Literal["png", "jpg", "tif", "webp", "avif", "heic", "npy", "zarr"]
 
@@ -123,7 +123,7 @@ def _job(
         image = image.with_channel_axis(channel_axis if isinstance(channel_axis, int) else None)
     check_fits(image, target_format)
 
-    from denoise.io.images.denoising import denoise_file
+    from denoise.jobs.pictures import denoise_file
 
     if options["n_components"] is None:
         _announce_compiling()

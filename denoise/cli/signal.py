@@ -8,8 +8,8 @@ from cyclopts import Parameter
 
 from denoise.cli.batch import has_suffix, run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
-from denoise.cli.outputs import is_single
 from denoise.cli.terminal import Progress
+from denoise.jobs.targets import is_single
 
 _is_array_name = has_suffix(".npy", ".zarr")
 _is_table = has_suffix(".csv", ".tsv", ".txt")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..blocks import single_threaded_blas
-from .chain import SHORTEST, Chain
-from .channels import Group, eog_names, parts_of
-from .recording import Recording
-from .sensors import Tally
+from denoise.blocks import single_threaded_blas
+from denoise.eeg.channels import Group, eog_names, parts_of
+from denoise.eeg.recording import Recording
+from denoise.eeg.steps.chain import SHORTEST, Chain
+from denoise.eeg.steps.sensors import Tally
 
 _LEAST = 2.0  # s
 

@@ -8,16 +8,16 @@ import mne
 import numpy as np
 from mne.utils import logger, warn
 
-from ..blocks import Progress, run_tasks, worker_count
-from .adaptive import Adaptive
-from .channels import Group, pick_groups
-from .lazy import CleanedRaw
-from .recording import Piece, Recording
-from .sensors import UNUSUAL, Tally
-from .summary import STEPS, Clock, StepSummary, Summary, count_labels
+from denoise.blocks import Progress, run_tasks, worker_count
+from denoise.eeg.adaptive import Adaptive
+from denoise.eeg.channels import Group, pick_groups
+from denoise.eeg.lazy import CleanedRaw
+from denoise.eeg.recording import Piece, Recording
+from denoise.eeg.steps.sensors import UNUSUAL, Tally
+from denoise.eeg.summary import STEPS, Clock, StepSummary, Summary, count_labels
 
 if TYPE_CHECKING:
-    from .textbook import Textbook
+    from denoise.eeg.textbook import Textbook
 
 
 def clean(
@@ -195,7 +195,7 @@ class Cleaner:
     def _fitted_model(self, recording: Recording, groups: list[Group], steps: list[str]) -> "Adaptive | Textbook":
         if self.n_components is None:
             return Adaptive(recording, groups, steps)
-        from .textbook import Textbook  # loads scikit-learn
+        from denoise.eeg.textbook import Textbook  # loads scikit-learn
 
         return Textbook(recording, groups, self.n_components)
 

@@ -7,7 +7,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from .recording import Piece, Recording
+from denoise.eeg.recording import Piece, Recording
 
 CleanPieces = Callable[[Sequence[Piece]], Iterable[tuple[Piece, np.ndarray]]]
 

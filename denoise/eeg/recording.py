@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import mne
 import numpy as np
 
-from ..blocks import cuts
+from denoise.blocks import cuts
 
 _JOINS = ("edge", "bad boundary", "boundary", "new segment")
 _MARGIN = 4.0  # s, longer than any step looks around

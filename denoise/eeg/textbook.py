@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..extract import WindowExtractor
-from ..pca.moments import Moments
-from ..pca.projector import PCAProjector
-from .channels import Group
-from .gaps import bridge
-from .recording import Recording
-from .sensors import Mark, Tally
+from denoise.dsp.gaps import bridge
+from denoise.eeg.channels import Group
+from denoise.eeg.recording import Recording
+from denoise.eeg.steps.sensors import Mark, Tally
+from denoise.extract import WindowExtractor
+from denoise.pca.moments import Moments
+from denoise.pca.projector import PCAProjector
 
 _STEP = "top-k"
 _TIME_POINTS = WindowExtractor(1)

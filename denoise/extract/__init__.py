@@ -1,7 +1,7 @@
 """Data to rows and back: image patches, sliding windows and epochs."""
 
-from .epochs import EpochExtractor
-from .patches import PatchExtractor
-from .windows import WindowExtractor
+from denoise.extract.epochs import EpochExtractor
+from denoise.extract.patches import PatchExtractor
+from denoise.extract.windows import WindowExtractor
 
 __all__ = ["EpochExtractor", "PatchExtractor", "WindowExtractor"]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import as_real, check_axis, check_count, working_dtype
-from . import sliding
+from denoise.arrays import as_real, check_axis, check_count, working_dtype
+from denoise.extract import sliding
 
 
 class EpochExtractor:

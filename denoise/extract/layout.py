@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..arrays import check_axis
+from denoise.arrays import check_axis
 
 ChannelAxis = int | Literal["auto"] | None
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import as_real, check_count, working_dtype
-from . import sliding
-from .layout import ChannelAxis, ImageLayout
+from denoise.arrays import as_real, check_count, working_dtype
+from denoise.extract import sliding
+from denoise.extract.layout import ChannelAxis, ImageLayout
 
 
 class PatchExtractor:

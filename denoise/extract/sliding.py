@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import as_real, rewrap, to_dtype, working_dtype
+from denoise.arrays import as_real, rewrap, to_dtype, working_dtype
 
 
 def window_starts(length: int, size: int, stride: int) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import as_real, check_axis, check_count, working_dtype
-from . import sliding
+from denoise.arrays import as_real, check_axis, check_count, working_dtype
+from denoise.extract import sliding
 
 
 class WindowExtractor:

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import fill_missing, to_dtype, working_dtype
-from ..blocks import ignore_progress
-from . import shot
-from .clipping import remove_clipping_bias
-from .colour import OPPONENT, mix_channels
-from .model import MIDDLE, NoiseModel
-from .passes import run_passes
-from .pyramid import enlarge, halve
-from .schedules import Quality, schedule
-from .sharing import Report, filter_planes
+from denoise.arrays import fill_missing, to_dtype, working_dtype
+from denoise.blocks import ignore_progress
+from denoise.image.colour import OPPONENT, mix_channels
+from denoise.image.filter.passes import run_passes
+from denoise.image.filter.schedules import Quality, schedule
+from denoise.image.noise import shot
+from denoise.image.noise.clipping import remove_clipping_bias
+from denoise.image.noise.model import MIDDLE, NoiseModel
+from denoise.image.pyramid import enlarge, halve
+from denoise.image.series.planes import Report, filter_planes
 
 # The filter assumes white noise. For correlated noise, these factors on the measured level served best, by scale:
 # on blurred noise, and on the luma and chroma of camera photos, whose flat areas understate their noise.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import is_lazy
-from ..blocks import regions
-from .images.lazy import MappedArray, as_dask, wants_lazy
-from .images.storing import Progress, store
-from .safe import whole_or_nothing
+from denoise.arrays import is_lazy
+from denoise.blocks import regions
+from denoise.io.images.lazy import MappedArray, as_dask, wants_lazy
+from denoise.io.images.storing import Progress, store
+from denoise.io.safe import whole_or_nothing
 
 _CHUNK_CHANNELS, _CHUNK_SAMPLES = 64, 1 << 15
 

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ..arrays import as_real, check_amount, is_lazy, reject_infinity, rewrap, to_dtype
-from . import rules
-from .basis import components_from_scores, fix_signs, principal_axes
-from .moments import Moments
+from denoise.arrays import as_real, check_amount, is_lazy, reject_infinity, rewrap, to_dtype
+from denoise.pca import rules
+from denoise.pca.basis import components_from_scores, fix_signs, principal_axes
+from denoise.pca.moments import Moments
 
 _SHRINKAGES = ("auto", "none", "optimal", "wiener")
 _FLOATS = (np.float64, np.float32)

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..arrays import check_count
-from .projection import check_fitted
-from .scalp import Scalp
-from .style import ACCENT, FAINT, INK, LITERAL, axes, figure_of, shortened, show_plane
+from denoise.arrays import check_count
+from denoise.plot.projection import check_fitted
+from denoise.plot.scalp import Scalp
+from denoise.plot.style import ACCENT, FAINT, INK, LITERAL, axes, figure_of, shortened, show_plane
 
 if TYPE_CHECKING:
-    from ..pca.projector import PCAProjector
+    from denoise.pca.projector import PCAProjector
 
 _MOST = {"patches": 24, "waveforms": 8, "scalp": 8, "table": 8}
 _MOST_TABLE_ROWS = 20

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .style import PALETTE, axes, figure_of, legend
+from denoise.plot.style import PALETTE, axes, figure_of, legend
 
 
 def noise_by_brightness(noise: Any, *, ax: Axes | None = None) -> Figure:
@@ -48,7 +48,7 @@ def noise_by_frequency(noise: Any, *, ax: Axes | None = None) -> Figure:
 
 
 def _model(noise: Any) -> Any:
-    from ..image import NoiseModel, estimate_noise
+    from denoise.image import NoiseModel, estimate_noise
 
     return noise if isinstance(noise, NoiseModel) else estimate_noise(noise)
 

@@ -11,9 +11,9 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from . import style
-from .subjects import Image, Subject
-from .values import difference, middle, rms
+from denoise.plot import style
+from denoise.subjects.kinds import Image, Subject
+from denoise.subjects.values import difference, middle, rms
 
 Window = tuple[slice, slice]
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .style import ACCENT, FAINT, INK, PALETTE, REMOVED, axes, figure_of, legend, shortened
+from denoise.plot.style import ACCENT, FAINT, INK, PALETTE, REMOVED, axes, figure_of, legend, shortened
 
 if TYPE_CHECKING:
-    from ..pca.projector import PCAProjector
+    from denoise.pca.projector import PCAProjector
 
 _MOST_POINTS = 5000
 _MOST_GROUPS = 2 * len(PALETTE)

@@ -22,7 +22,7 @@ class Scalp:
         """Place channels by the montage or else by standard names; None if too few can be told apart."""
         import mne
 
-        from ..eeg.channels import pick_groups
+        from denoise.eeg.channels import pick_groups
 
         kinds, places = set(info.get_channel_types()), np.nan_to_num([channel["loc"][:3] for channel in info["chs"]])
         if kinds == {"eeg"} and not places.any():

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from .values import squeezed
+from denoise.subjects.values import squeezed
 
 INK, SOFT, FAINT, ACCENT, REMOVED, SPAN = "#1c2330", "#5b6575", "#aab2bf", "#0b62c4", "#c2410c", "#fff3cf"
 PALETTE = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")

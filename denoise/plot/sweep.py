@@ -9,16 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ..arrays import check_count
-from ..extract import PatchExtractor, WindowExtractor
-from ..metrics import psnr
-from . import style
-from .pictures import busiest_window
-from .subjects import Image, Kind, Recording, Subject, checked_reference, subject_of
-from .values import middle, peak_of, removed_part, rms
+from denoise.arrays import check_count
+from denoise.extract import PatchExtractor, WindowExtractor
+from denoise.metrics import psnr
+from denoise.plot import style
+from denoise.plot.pictures import busiest_window
+from denoise.subjects.kinds import Image, Kind, Recording, Subject, checked_reference, subject_of
+from denoise.subjects.values import middle, peak_of, removed_part, rms
 
 if TYPE_CHECKING:
-    from ..pca.projector import PCAProjector
+    from denoise.pca.projector import PCAProjector
 
 _PIXELS = 512 * 512
 _VALUES = 1 << 19
@@ -39,7 +39,7 @@ class Sweep:
         window: int | None = None,
         n_components: int | float | str | None = None,
     ) -> None:
-        from ..textbook import TopK
+        from denoise.textbook import TopK
 
         if (window if isinstance(subject, Image) else patch_size) is not None:
             unused = f"window={window!r}" if isinstance(subject, Image) else f"patch_size={patch_size!r}"

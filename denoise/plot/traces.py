@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from . import style
-from .pictures import Shown
-from .scalp import Scalp
-from .subjects import Recording, Traces
-from .survey import Span, Survey
+from denoise.plot import style
+from denoise.plot.pictures import Shown
+from denoise.plot.scalp import Scalp
+from denoise.subjects.kinds import Recording, Traces
+from denoise.subjects.survey import Span, Survey
 
 _MOST_LANES = 12
 _MOST_BARS = 24

@@ -3,7 +3,7 @@ from .cleaning import eeg_report as eeg_report
 from .comparing import compare as compare
 from .comparison import Comparison as Comparison
 from .explaining import explain as explain
-from .methods import Knob as Knob
-from .methods import Method as Method
-from .page import Page as Page
+from .pages.page import Page as Page
+from .rivals.methods import Knob as Knob
+from .rivals.methods import Method as Method
 from .rows import Row as Row

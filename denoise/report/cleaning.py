@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..plot import style, traces
-from ..plot.subjects import Recording, subject_of
-from ..plot.survey import Span, Survey
-from .page import Exhibit, Page, render
-from .table import Column, Table
-from .trace_view import trace_view
+from denoise.plot import style, traces
+from denoise.report.pages.page import Exhibit, Page, render
+from denoise.report.pages.table import Column, Table
+from denoise.report.pages.trace_view import trace_view
+from denoise.subjects.kinds import Recording, subject_of
+from denoise.subjects.survey import Span, Survey
 
 
 def eeg_report(before: Any, after: Any, *, summary: Any = None, title: str | None = None) -> "CleaningReport":

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import check_amount, to_dtype
-from ..blocks import Progress, reporting, run_tasks, share_of
-from ..plot.subjects import Kind, Recording, Subject, checked_reference, loaded_copy, subject_of
-from ..plot.values import difference, peak_of, rms
-from . import scores
-from .choosing import Choices, built_in_methods, chosen_methods
-from .comparison import Comparison
-from .methods import Method
-from .rows import Row
-from .tuning import Tuner, excerpt_of
+from denoise.arrays import check_amount, to_dtype
+from denoise.blocks import Progress, reporting, run_tasks, share_of
+from denoise.report import scores
+from denoise.report.comparison import Comparison
+from denoise.report.rivals.choosing import Choices, built_in_methods, chosen_methods
+from denoise.report.rivals.methods import Method
+from denoise.report.rivals.tuning import Tuner, excerpt_of
+from denoise.report.rows import Row
+from denoise.subjects.kinds import Kind, Recording, Subject, checked_reference, loaded_copy, subject_of
+from denoise.subjects.values import difference, peak_of, rms
 
 _LEAST_INTEGER_NOISE = 0.3  # rounding alone is noise of this size
 

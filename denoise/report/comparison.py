@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..io.safe import whole_or_nothing
-from ..plot import style
-from ..plot.pictures import Shown, checked_crop, side_by_side
-from ..plot.subjects import Image, Subject
-from ..plot.survey import Survey
-from ..plot.traces import method_by_method
-from .image_view import image_view
-from .page import PAGE_SUFFIXES, Exhibit, Page, checked_path, render
-from .rows import Row, table_of
-from .table import Table
-from .trace_view import trace_view
+from denoise.io.safe import whole_or_nothing
+from denoise.plot import style
+from denoise.plot.pictures import Shown, checked_crop, side_by_side
+from denoise.plot.traces import method_by_method
+from denoise.report.pages.image_view import image_view
+from denoise.report.pages.page import PAGE_SUFFIXES, Exhibit, Page, checked_path, render
+from denoise.report.pages.table import Table
+from denoise.report.pages.trace_view import trace_view
+from denoise.report.rows import Row, table_of
+from denoise.subjects.kinds import Image, Subject
+from denoise.subjects.survey import Survey
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from .. import plot
-from ..extract import PatchExtractor, WindowExtractor
-from ..plot.pictures import Shown
-from ..plot.style import LITERAL, unlisted_figure
-from ..plot.subjects import Image, Kind, Recording, subject_of
-from ..plot.survey import Survey
-from ..plot.sweep import Sweep, draw_curve
-from .image_view import image_view
-from .page import Exhibit, Page
-from .trace_view import trace_view
+from denoise import plot
+from denoise.extract import PatchExtractor, WindowExtractor
+from denoise.plot.pictures import Shown
+from denoise.plot.style import LITERAL, unlisted_figure
+from denoise.plot.sweep import Sweep, draw_curve
+from denoise.report.pages.image_view import image_view
+from denoise.report.pages.page import Exhibit, Page
+from denoise.report.pages.trace_view import trace_view
+from denoise.subjects.kinds import Image, Kind, Recording, subject_of
+from denoise.subjects.survey import Survey
 
 _MOST_COMPONENTS = 24
 _MOST_TRACES = 6
@@ -131,7 +131,7 @@ def _some_rows(sweep: Sweep) -> np.ndarray:
 
 
 def _noise_exhibits(subject: Image) -> list[Exhibit]:
-    from ..image import estimate_noise
+    from denoise.image import estimate_noise
 
     model = estimate_noise(subject.data)
     return [

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..plot.style import with_unit
-from .table import Column, Table
+from denoise.plot.style import with_unit
+from denoise.report.pages.table import Column, Table
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..metrics import psnr, snr, ssim
-from ..plot.subjects import Subject
-from ..plot.values import removed_part, rms
+from denoise.metrics import psnr, snr, ssim
+from denoise.subjects.kinds import Subject
+from denoise.subjects.values import removed_part, rms
 
 _SHIFTS = (1, 2, 3)
 

@@ -1,5 +1,5 @@
 """Denoising signals of one or many channels."""
 
-from .api import denoise_signal, estimate_signal_noise
+from denoise.signal.api import denoise_signal, estimate_signal_noise
 
 __all__ = ["denoise_signal", "estimate_signal_noise"]

@@ -6,12 +6,12 @@ scores kinds that took no part.
 
 import numpy as np
 
-from .blend import Candidate, blend
-from .frames import Estimate
-from .groups import grouped
-from .octaves import octave_bands
-from .piecewise import polynomials, steps, trend
-from .spectral import stationary, steady_tones, thresholded
+from denoise.signal.blend import Candidate, blend
+from denoise.signal.frames import Estimate
+from denoise.signal.groups import grouped
+from denoise.signal.pilot.octaves import octave_bands
+from denoise.signal.pilot.piecewise import polynomials, steps, trend
+from denoise.signal.pilot.spectral import stationary, steady_tones, thresholded
 
 _FLOAT32_PEAK = 3000  # above this many noise levels, float32 covariances are too coarse
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import as_real, check_amount, check_axis, is_lazy, rewrap
-from ..blocks import (
+from denoise.arrays import as_real, check_amount, check_axis, is_lazy, rewrap
+from denoise.blocks import (
     Progress,
     map_blocks,
     regions,
@@ -16,8 +16,8 @@ from ..blocks import (
     single_threaded_blas,
     worker_count,
 )
-from .channels import ChannelModel
-from .noise import noise_level
+from denoise.signal.channels import ChannelModel
+from denoise.signal.noise import noise_level
 
 FEWEST_SAMPLES = 16
 _BLOCK = 1 << 16
@@ -86,7 +86,7 @@ def denoise_signal(
         levels = _sigma_per_channel(sigma, len(channels))
         cleaned = _adaptive(channels, levels, float(strength), worker_count(workers), progress)
     else:
-        from .top_k import top_k  # loads scikit-learn
+        from denoise.signal.top_k import top_k  # loads scikit-learn
 
         cleaned = top_k(channels, n_components, window, workers=workers, progress=progress)
     return rewrap(cleaned[0] if data.ndim == 1 else _time_last(cleaned, time_axis), signal)

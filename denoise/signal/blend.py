@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from .frames import Estimate
+from denoise.signal.frames import Estimate
 
 _CELL = 8  # samples that share one set of weights
 _SPANS = (4, 32, 256)  # cells over which costs are pooled

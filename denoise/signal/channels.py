@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import to_dtype
-from ..blocks import regions, run_tasks
-from ..pca.basis import principal_axes
-from ..pca.moments import Moments
-from ..pca.rules import rank_above_noise
-from .adaptive import remove_unit_noise
-from .noise import noise_level, presence
-from .spectral import thresholded
+from denoise.arrays import to_dtype
+from denoise.blocks import regions, run_tasks
+from denoise.pca.basis import principal_axes
+from denoise.pca.moments import Moments
+from denoise.pca.rules import rank_above_noise
+from denoise.signal.adaptive import remove_unit_noise
+from denoise.signal.noise import noise_level, presence
+from denoise.signal.pilot.spectral import thresholded
 
 _BATCH_VALUES = 1 << 15  # short channels are cleaned together, up to this many samples
 _FINEST_NOISE = 1e-9  # noise this far below the signal's range is rounding, and is left alone

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from .frames import Estimate, Frames, mirrored
+from denoise.signal.frames import Estimate, Frames, mirrored
 
 _WINDOWS = (32, 64)  # one pass each, in samples of the decimated signal
 _FACTORS = (1, 2, 4, 8, 16, 32)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, special
 
-from ..pca.basis import principal_axes
-from ..pca.moments import Moments
-from ..pca.rules import rank_and_noise
+from denoise.pca.basis import principal_axes
+from denoise.pca.moments import Moments
+from denoise.pca.rules import rank_and_noise
 
 # (window, bins, windows) of a spectrogram tile. Short ones fit between pulses, narrow ones between harmonics.
 _TILES = ((32, 7, 8), (256, 15, 4), (2048, 8, 7))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import check_count, fill_missing
-from ..blocks import Progress, map_blocks, regions, single_threaded_blas
-from ..extract import WindowExtractor
-from ..pca.moments import Moments
-from ..pca.projector import PCAProjector, check_components
-from ..textbook import TopK
+from denoise.arrays import check_count, fill_missing
+from denoise.blocks import Progress, map_blocks, regions, single_threaded_blas
+from denoise.extract import WindowExtractor
+from denoise.pca.moments import Moments
+from denoise.pca.projector import PCAProjector, check_components
+from denoise.textbook import TopK
 
 _DEFAULT_WINDOW = 64
 _QUICK_FEATURES = 1024  # a covariance of this size is decomposed in a fraction of a second

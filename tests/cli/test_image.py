@@ -12,7 +12,8 @@ from PIL import Image
 from denoise import denoise_image
 from denoise.cli import image as command
 from denoise.cli import main
-from denoise.io.images import denoising, lazy, read_image
+from denoise.io.images import lazy, read_image
+from denoise.jobs import pictures
 from tests.samples import error, exif, noisy, scene
 
 
@@ -147,7 +148,7 @@ def calls(monkeypatch):
         seen.append((values.shape, channel_axis))
         return values + 1
 
-    monkeypatch.setattr(denoising, "denoise_image", record)
+    monkeypatch.setattr(pictures, "denoise_image", record)
     return seen
 
 

@@ -15,7 +15,7 @@ from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_fro
 from threadpoolctl import threadpool_info
 
 from denoise import denoise_image, estimate_noise, psnr, textbook
-from denoise.image import denoising, is_compiled
+from denoise.image import api, is_compiled
 
 
 def score(clean, estimate):
@@ -116,7 +116,7 @@ def test_strength_scales_what_is_removed(grey):
 
 @pytest.mark.parametrize("options", [{}, {"n_components": 6}])
 def test_workers_do_not_change_the_result_or_blas(colour, options, monkeypatch):
-    monkeypatch.setattr(denoising, "_LONGEST_SIDE", 128)
+    monkeypatch.setattr(api, "_LONGEST_SIDE", 128)
     noisy, seen = noisy_copy(colour), []
     expected, pools = denoise_image(noisy, workers=1, **options), threadpool_info()
     for workers in (2, 3):
@@ -128,7 +128,7 @@ def test_workers_do_not_change_the_result_or_blas(colour, options, monkeypatch):
 def test_blocks_leave_no_seams(grey, monkeypatch):
     noisy = noisy_copy(grey)
     whole = denoise_image(noisy, sigma=20) - grey
-    monkeypatch.setattr(denoising, "_LONGEST_SIDE", 96)
+    monkeypatch.setattr(api, "_LONGEST_SIDE", 96)
     cut = denoise_image(noisy, sigma=20) - grey
     assert np.std(cut) < 1.02 * np.std(whole)
     assert np.std(cut[96] - cut[95]) < 1.15 * np.std(whole[96] - whole[95])
@@ -170,7 +170,7 @@ def test_it_runs_with_no_writable_cache():
 @pytest.mark.parametrize("options", [{}, {"sigma": 20}, {"n_components": 6}])
 @pytest.mark.parametrize("chunks", [(1, 50, 7), -1])
 def test_dask_is_lazy_and_equals_memory(colour, options, chunks, monkeypatch):
-    monkeypatch.setattr(denoising, "_LONGEST_SIDE", 128)
+    monkeypatch.setattr(api, "_LONGEST_SIDE", 128)
     noisy = noisy_copy(colour)
     lazy = denoise_image(dask.array.from_array(noisy, chunks=chunks[::-1] if chunks != -1 else -1), **options)
     assert isinstance(lazy, dask.array.Array)

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from denoise import PCAProjector
-from denoise.image.kernels import Filter, Planes, Update, filter_groups, update_rows
-from denoise.image.passes import padded, patch_layout
+from denoise.image.filter.kernels import Filter, Planes, Update, filter_groups, update_rows
+from denoise.image.filter.passes import padded, patch_layout
 from tests import naive
 
 HEIGHT, WIDTH = 30, 37

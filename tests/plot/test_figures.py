@@ -8,8 +8,8 @@ from sklearn.datasets import load_iris
 
 from denoise import PCAProjector, denoise_image, estimate_noise, plot, psnr
 from denoise.extract import PatchExtractor, WindowExtractor
-from denoise.plot import survey
-from denoise.plot.subjects import Signal
+from denoise.subjects import survey
+from denoise.subjects.kinds import Signal
 
 
 @pytest.fixture

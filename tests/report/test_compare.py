@@ -9,11 +9,11 @@ from scipy import ndimage
 from skimage import metrics, restoration
 
 from denoise import compare
-from denoise.plot.subjects import Image, Signal
 from denoise.report import Knob, Method
-from denoise.report.image_methods import IMAGE_METHODS
-from denoise.report.recording_methods import RECORDING_METHODS
-from denoise.report.tuning import Tuner, best_setting
+from denoise.report.rivals.images import IMAGE_METHODS
+from denoise.report.rivals.recordings import RECORDING_METHODS
+from denoise.report.rivals.tuning import Tuner, best_setting
+from denoise.subjects.kinds import Image, Signal
 
 RIVALS = [name for name, method in IMAGE_METHODS.items() if method.knob and not method.slow]
 

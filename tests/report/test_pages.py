@@ -13,9 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from denoise import compare
-from denoise.report import eeg_report, explain, image_view, trace_view
-from denoise.report.packing import pack
-from denoise.report.page import render
+from denoise.report import eeg_report, explain
+from denoise.report.pages import image_view, trace_view
+from denoise.report.pages.packing import pack
+from denoise.report.pages.page import render
 
 AWKWARD = "</script><img src=missing.png>$x$ &amp;"
 

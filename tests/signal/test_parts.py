@@ -12,8 +12,8 @@ from denoise.pca.rules import wiener_gains
 from denoise.pca.threshold import threshold_gains
 from denoise.signal.frames import Frames
 from denoise.signal.groups import filter_groups, similar_groups
-from denoise.signal.piecewise import polynomials, steps
-from denoise.signal.spectral import stationary, steady_tones, thresholded
+from denoise.signal.pilot.piecewise import polynomials, steps
+from denoise.signal.pilot.spectral import stationary, steady_tones, thresholded
 
 
 @pytest.mark.parametrize("shape, window", [((1, 300), 20), ((3, 200), 16), ((60, 70), 30)])

@@ -23,7 +23,7 @@ class Format:
 
     def load(self) -> ModuleType:
         """Import the module, which raises ImportError if the format needs an extra that is not installed."""
-        return import_module(f"denoise.io.images.{self.name.lower()}")
+        return import_module(f"denoise.io.images.codecs.{self.name.lower()}")
 
     def can_hold(self, feature: str) -> bool:
         return feature in self.holds.split()

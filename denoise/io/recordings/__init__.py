@@ -1,7 +1,7 @@
 """EEG and MEG files: whatever MNE reads, and headset exports, in; FIF, EDF, BDF, BrainVision or EEGLAB out."""
 
-from .reading import is_recording, read_recording
-from .source import Source
-from .writing import check_writable, output_name, write_recording
+from denoise.io.recordings.reading import is_recording, read_recording
+from denoise.io.recordings.source import Source
+from denoise.io.recordings.writing import check_writable, output_name, write_recording
 
 __all__ = ["Source", "check_writable", "is_recording", "output_name", "read_recording", "write_recording"]

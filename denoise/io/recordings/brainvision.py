@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .source import Mark, Source, in_volts, marks, pieces, start_time, write_float32
+from denoise.io.recordings.source import Mark, Source, in_volts, marks, pieces, start_time, write_float32
 
 
 def write(raw: Any, source: Source, path: Path) -> list[str]:

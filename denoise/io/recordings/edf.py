@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from . import edf_header
-from .source import Mark, Source, in_volts, is_stim, marks, pieces, start_time
+from denoise.io.recordings import edf_header
+from denoise.io.recordings.source import Mark, Source, in_volts, is_stim, marks, pieces, start_time
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _COARSE_MICROVOLTS = 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from eeglabio.raw import export_set
 from scipy.io import loadmat, savemat
 
-from .source import Source, is_stim, marks, pieces, write_float32
+from denoise.io.recordings.source import Source, is_stim, marks, pieces, write_float32
 
 
 def write(raw: Any, source: Source, path: Path) -> list[str]:

@@ -7,9 +7,9 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from ..tables import Column, Table, read_table
-from ..tables.roles import is_clock, is_signal
-from .source import Source
+from denoise.io.recordings.source import Source
+from denoise.io.tables import Column, Table, read_table
+from denoise.io.tables.roles import is_clock, is_signal
 
 _ELECTRODE = re.compile(r"exg channel \d+|(raw_)?(tp9|af7|af8|tp10)", re.IGNORECASE)
 _AUXILIARY = re.compile(r"(right |left )?aux.*|(accel|gyro|analog|ppg).*", re.IGNORECASE)

@@ -7,10 +7,10 @@ from typing import Any
 
 import mne
 
-from . import edf_header
-from .headsets import is_headset_export, read_headset
-from .mixed_rates import MixedRateRaw
-from .source import Source
+from denoise.io.recordings import edf_header
+from denoise.io.recordings.headsets import is_headset_export, read_headset
+from denoise.io.recordings.mixed_rates import MixedRateRaw
+from denoise.io.recordings.source import Source
 
 _TEXT = (".csv", ".tsv", ".txt")
 # MNE also claims .txt, .mat, .dat, .bin and others, which in a folder are mostly something else.

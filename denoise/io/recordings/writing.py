@@ -7,9 +7,9 @@ from typing import Any
 import mne
 import numpy as np
 
-from ..safe import check_free, whole_or_nothing
-from . import brainvision, edf, eeglab
-from .source import Source
+from denoise.io.recordings import brainvision, edf, eeglab
+from denoise.io.recordings.source import Source
+from denoise.io.safe import check_free, whole_or_nothing
 
 _WRITERS = {".edf": edf.write, ".bdf": edf.write, ".vhdr": brainvision.write, ".set": eeglab.write}
 _COMPANIONS = {".vhdr": (".eeg", ".vmrk"), ".set": (".fdt",)}

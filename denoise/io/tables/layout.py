@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .numbers import decimal_mark, is_missing, is_number
+from denoise.io.tables.numbers import decimal_mark, is_missing, is_number
 
 FIRST_LINES = 400
 _DELIMITERS = "\t;|, "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .table import Column, Table
+from denoise.io.tables.table import Column, Table
 
 _CLOCK_WORDS = {"time", "times", "timestamp", "timestamps", "datetime", "date", "seconds", "secs", "millis", "zeit"}
 _CLOCK_NAMES = {"sec", "ms", "t s", "t ms"}

@@ -11,9 +11,9 @@ from typing import TextIO
 
 import numpy as np
 
-from ..safe import whole_or_nothing
-from .layout import FIRST_LINES, Layout, Row, find_layout, is_remark, split
-from .numbers import is_missing, is_number, parse
+from denoise.io.safe import whole_or_nothing
+from denoise.io.tables.layout import FIRST_LINES, Layout, Row, find_layout, is_remark, split
+from denoise.io.tables.numbers import is_missing, is_number, parse
 
 _CHUNK_ROWS = 256  # few enough that their lists are gone before the garbage collector looks at them
 _SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|(sum|mean|average|median|std):?", re.IGNORECASE)

@@ -6,7 +6,7 @@ import zarr
 from numpy.testing import assert_array_equal
 
 from denoise.io.images import lazy, read_image, storing
-from denoise.io.images.tiff import writer
+from denoise.io.images.codecs.tiff import writer
 
 LOAD = {".npy": np.load, ".tif": tifffile.imread, ".zarr": lambda path: zarr.open(path)[...]}
 

@@ -1,0 +1,1 @@
+"""Signal processing that several denoisers share. Time is the last axis."""

@@ -1,0 +1,1 @@
+"""The cleaning steps, on plain arrays of (channels, samples)."""

@@ -1,0 +1,201 @@
+"""The public calls for pictures."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any, get_args
+
+import numpy as np
+
+from denoise.arrays import as_real, check_amount, check_count, is_lazy, rewrap
+from denoise.blocks import Progress, map_heavy_blocks, worker_count
+from denoise.extract import PatchExtractor
+from denoise.extract.layout import ChannelAxis, ImageLayout
+from denoise.image.adaptive import Plan, contrast_of
+from denoise.image.filter.schedules import Quality
+from denoise.image.noise.estimation import measure_noise
+from denoise.image.noise.model import MIDDLE, NoiseModel
+from denoise.image.noise.sampling import sample_tiles
+
+_BLOCK_VALUES = 3 << 20
+_LONGEST_SIDE = 1024
+_DEEPEST_STACK = 12
+_MARGIN = 16  # past this, a block's edge changes the result by less than the grid of patches does
+_DEFAULT_PATCH = 8
+
+
+def denoise_image(
+    image: Any,
+    *,
+    sigma: float | NoiseModel | None = None,
+    quality: Quality = "balanced",
+    strength: float = 1.0,
+    n_components: int | float | str | None = None,
+    patch_size: int | None = None,
+    channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Remove the noise from a photo, a stack or a multichannel picture.
+
+    The noise is measured, similar patches are grouped, and each group is rebuilt from its own principal
+    components, each shrunk by how much of it is noise.
+
+    Parameters
+    ----------
+    image : array
+        (height, width), with optional channels, and optional stack axes in front. Any real dtype and scale.
+        NaN marks a missing pixel. A Dask array gives a lazy result.
+    sigma : float or NoiseModel, optional
+        The standard deviation of white noise in the image's units, or what `estimate_noise` found in a like shot.
+        By default the noise is measured from `image`.
+    quality : {"fast", "balanced", "best"}
+        How many passes to spend.
+    strength : float
+        Scales the noise level: under 1 keeps more grain, over 1 smooths more, and 0 changes nothing.
+    n_components : int, float or "auto", optional
+        Use the textbook method instead: one basis for all patches, and this many components or this share of the
+        variance. It takes no `sigma`, `quality` or `strength`.
+    patch_size : int, optional
+        The side of the textbook method's patches; 8 by default.
+    channel_axis : int, "auto" or None
+        "auto" reads a last axis of length 1, 3 or 4 as grey, RGB, or RGB plus untouched alpha. An integer names an
+        axis whose channels are all data, read as RGB if there are three. None says that there is none.
+    workers : int, optional
+        Threads to use; all cores by default. The result does not depend on it.
+    progress : bool or callable
+        Show a bar, or call this with the finished fraction.
+
+    Returns
+    -------
+    array
+        The shape, dtype, units and container of `image`. Integers are rounded and clipped; floats never are.
+
+    Notes
+    -----
+    A picture that is random texture from edge to edge gives the noise estimate nothing to go on, and is treated
+    cautiously: pass `sigma`. Stripes, hot pixels and JPEG blocks are not random noise, and mostly stay.
+
+    Examples
+    --------
+    >>> clean = np.kron(np.eye(4), np.full((24, 24), 100.0))
+    >>> noisy = clean + np.random.default_rng(0).normal(scale=10, size=clean.shape)
+    >>> bool(np.std(denoise_image(noisy) - clean) < 2)
+    True
+    """
+    data = as_real(image, "image")
+    layout = ImageLayout.of(data.shape, channel_axis)
+    worker_count(workers)
+    if quality not in get_args(Quality):
+        raise ValueError(f"quality={quality!r} is not known. Pass one of {get_args(Quality)}.")
+    strength = check_amount(strength, "strength")
+    if is_lazy(data) and (workers is not None or progress is True):
+        raise ValueError("workers and progress do not apply to a Dask array. Set them on Dask's scheduler instead.")
+    if n_components is None:
+        if patch_size is not None:
+            raise ValueError(f"patch_size={patch_size!r} applies only with n_components. Pass both, or neither.")
+        return rewrap(_adaptive(data, layout, sigma, quality, strength, workers, progress), image)
+    for name, value, default in (("sigma", sigma, None), ("quality", quality, "balanced"), ("strength", strength, 1)):
+        if value != default:
+            raise ValueError(f"{name}={value!r} does not apply with n_components={n_components!r}. Leave one out.")
+    return rewrap(_top_k(data, layout, channel_axis, n_components, patch_size, workers, progress), image)
+
+
+def estimate_noise(image: Any, *, channel_axis: ChannelAxis = "auto") -> NoiseModel:
+    """Measure a picture's noise by channel, brightness and spatial frequency.
+
+    Parameters
+    ----------
+    image, channel_axis
+        As for `denoise_image`. At most about a megapixel is read, spread over the whole picture or stack.
+
+    Returns
+    -------
+    NoiseModel
+        Its `sigma` is the overall level, in the image's units. A picture under about 20x20 pixels is too small
+        to measure, and gives 0.
+
+    Examples
+    --------
+    >>> noisy = np.random.default_rng(0).normal(100, 10, size=(256, 256))
+    >>> round(estimate_noise(noisy).sigma)
+    10
+    """
+    data = as_real(image, "image")
+    planes = ImageLayout.of(data.shape, channel_axis).planes(data)
+    return measure_noise(np.asarray(sample_tiles(planes)))
+
+
+def _top_k(
+    data: Any,
+    layout: ImageLayout,
+    channel_axis: ChannelAxis,
+    n_components: int | float | str,
+    patch_size: int | None,
+    workers: int | None,
+    progress: Progress,
+) -> Any:
+    from denoise.textbook import TopK
+
+    height, width = layout.planes(data).shape[-2:]
+    size = min(_DEFAULT_PATCH, height, width) if patch_size is None else check_count(patch_size, "patch_size")
+    if size > min(height, width):
+        raise ValueError(
+            f"patch_size={size} does not fit a {height}x{width} picture. Pass {min(height, width)} or less."
+        )
+    span = layout.per_axis(data.ndim, channels=None, stack=1, picture=(size, size))
+    # Named outright, so that a block which happens to be 3 wide is not read as colour.
+    extractor = PatchExtractor(size, channel_axis="auto" if layout.has_alpha else layout.channel_axis)
+    return TopK(extractor, span).denoise(data, n_components, workers=workers, progress=progress)
+
+
+def _adaptive(
+    data: Any,
+    layout: ImageLayout,
+    sigma: float | NoiseModel | None,
+    quality: Quality,
+    strength: float,
+    workers: int | None,
+    progress: Progress,
+) -> Any:
+    planes = layout.planes(data)
+    if isinstance(sigma, NoiseModel):
+        if len(sigma.spectrum) != len(planes):
+            raise ValueError(
+                f"sigma describes {len(sigma.spectrum)} channel(s) and image has {len(planes)}. Measure a like picture."
+            )
+    elif sigma is not None:
+        sigma = NoiseModel.white(check_amount(sigma, "sigma"), len(planes), colour=len(planes) == 3)
+    if is_lazy(data):
+        import dask
+
+        plan = dask.delayed(_plan, pure=True, traverse=False)(sample_tiles(planes), sigma, strength, quality)
+    else:
+        plan = _plan(sample_tiles(planes), sigma, strength, quality)
+
+    # The planes next to each other along the last stack axes are filtered together.
+    depths: list[int] = []
+    room = _DEEPEST_STACK
+    for length in reversed(planes.shape[1:-2]):
+        depths.insert(0, min(length, room))
+        room //= depths[0]
+    side = int(np.clip(np.sqrt(_BLOCK_VALUES / (len(planes) * prod(depths))), 8 * _MARGIN, _LONGEST_SIDE))
+    block: list[int | None] = [*depths, side, side]
+    if layout.channel_axis is not None:
+        block.insert(layout.channel_axis, None)
+    margin = layout.per_axis(data.ndim, channels=0, stack=0, picture=(_MARGIN, _MARGIN))
+    return map_heavy_blocks(
+        _denoise_block, data, layout, plan, block=block, margin=margin, workers=workers, progress=progress
+    )
+
+
+def _plan(tiles: np.ndarray, noise: NoiseModel | None, strength: float, quality: Quality) -> Plan:
+    noise = noise or measure_noise(tiles)
+    return Plan(noise, strength, strength * noise.spectrum[0, MIDDLE] / contrast_of(tiles), quality)
+
+
+def _denoise_block(
+    block: np.ndarray, layout: ImageLayout, plan: Plan, *, workers: int, report: Callable[[float], None]
+) -> np.ndarray:
+    result = block.copy()
+    layout.planes(result)[...] = plan.denoise(layout.planes(block), workers, report)
+    return result

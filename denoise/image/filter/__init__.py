@@ -1,0 +1,1 @@
+"""The compiled group filter, and its passes over a picture."""

@@ -1,0 +1,1 @@
+"""File to file: read, denoise and write, in batches."""

@@ -1,0 +1,1 @@
+"""The methods that are compared, and how each is tuned."""

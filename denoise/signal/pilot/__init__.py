@@ -1,0 +1,1 @@
+"""First estimates of a signal in fixed bases."""

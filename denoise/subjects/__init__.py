@@ -1,0 +1,1 @@
+"""Images, signals and MNE objects behind one face, and the measurements that figures and pages show."""
