@@ -95,25 +95,6 @@ def rewrap(result: Any, like: Any) -> Any:
     return result
 
 
-def fill_missing(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    """Return floats with each NaN replaced by the nearest sample along `axes`, or by 0 where there is none."""
-    missing = np.isnan(values)
-    if not missing.any():
-        return values
-    from scipy.ndimage import distance_transform_edt
-
-    filled = values.copy()
-    last = range(-len(axes), 0)
-    parts, holes = np.moveaxis(filled, axes, last), np.moveaxis(missing, axes, last)
-    for index in np.ndindex(parts.shape[: -len(axes)]):
-        if holes[index].all():
-            parts[index] = 0
-        elif holes[index].any():
-            nearest = distance_transform_edt(holes[index], return_distances=False, return_indices=True)
-            parts[index] = parts[index][tuple(nearest)]
-    return filled
-
-
 def check_count(value: Any, name: str) -> int:
     """Return `value` if it is a whole number of 1 or more."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:

@@ -4,25 +4,23 @@ The cuts depend on the data's shape alone, never on the workers or the chunks, a
 """
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain, pairwise, product
 from math import gcd
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from denoise.arrays import check_count, is_lazy
+from denoise.blas import limit_this_thread, single_threaded_blas
+from denoise.progress import Progress, ignore_progress, reporting
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Progress = bool | Callable[[float], None]
 Region = tuple[slice, ...]
 
 
@@ -33,71 +31,6 @@ def worker_count(workers: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def reporting(progress: Progress) -> Iterator[Callable[[float], None]]:
-    """Give a callable that takes the finished fraction: the caller's own, a bar on stderr, or one that does nothing."""
-    if callable(progress):
-        yield progress
-    elif not progress:
-        yield ignore_progress
-    else:
-        from rich.console import Console
-        from rich.progress import Progress as Bar
-
-        with Bar(console=Console(stderr=True)) as bar:
-            task = bar.add_task("Denoising", total=1)
-            yield lambda fraction: bar.update(task, completed=fraction)
-
-
-def ignore_progress(fraction: float) -> None:
-    """The progress callable that does nothing."""
-
-
-def share_of(report: Callable[[float], None], index: int, count: int) -> Callable[[float], None]:
-    """Return the progress callable for one of `count` equal stages."""
-    return lambda fraction: report((index + fraction) / count)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """Scanning the loaded libraries takes milliseconds, so repeat it only after an import."""
-    return ThreadpoolController()
-
-
-def _on_a_new_thread(call: Callable[[], Result]) -> Result:
-    """threadpoolctl lets only one living thread change OpenBLAS, and the call that restores may not be the first."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(call).result()
-
-
-class _SingleThreadedBlas:
-    """The BLAS thread count is process-wide, so of overlapping calls the first lowers it and the last restores it."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.users:
-                self.limit = _on_a_new_thread(partial(_thread_pools(len(sys.modules)).limit, limits=1, user_api="blas"))
-            self.users += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                _on_a_new_thread(self.limit.restore_original_limits)
-
-
-single_threaded_blas = _SingleThreadedBlas()
-if hasattr(os, "register_at_fork"):
-    # Another thread may hold the lock at the moment of a fork.
-    os.register_at_fork(after_in_child=single_threaded_blas.reset)
-
-
 def run_tasks(
     function: Callable[[Item], Result], items: Sequence[Item], *, workers: int | None = None, progress: Progress = False
 ) -> Iterator[Result]:
@@ -106,7 +39,7 @@ def run_tasks(
     Only a few items run ahead, which bounds memory and lets Ctrl-C take effect promptly.
     """
     workers = min(worker_count(workers), len(items))
-    with single_threaded_blas, reporting(progress) as report:
+    with single_threaded_blas(), reporting(progress) as report:
         results = map(function, items) if workers <= 1 else _threaded(function, items, workers)
         for done, result in enumerate(results, 1):
             report(done / len(items))
@@ -142,7 +75,7 @@ def run_stages(
 
 
 def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=limit_this_thread)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -213,7 +146,7 @@ def map_blocks(
 
 def _denoise(function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
     """A Dask task, under the name its dashboard shows. Dask runs one a core, so BLAS must not add threads."""
-    with single_threaded_blas:
+    with single_threaded_blas():
         return function(*arguments)
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from denoise.arrays import as_real, check_amount, check_axis, fill_missing
+from denoise.arrays import as_real, check_amount, check_axis
+from denoise.dsp.gaps import fill_gaps
 
 _WINDOW = 7
 
@@ -93,7 +94,7 @@ def ssim(
     for pair in zip(truth.reshape(-1, *shape), guess.reshape(-1, *shape), strict=True):
         missing = np.isnan(pair[0]) | np.isnan(pair[1])
         # In float32, an offset or a tiny scale would ruin the local variances.
-        filled = (fill_missing(np.where(missing, np.float64(np.nan), part), tuple(range(len(shape)))) for part in pair)
+        filled = (fill_gaps(np.where(missing, np.float64(np.nan), part), tuple(range(len(shape)))) for part in pair)
         scores = structural_similarity(*filled, data_range=span, win_size=window, full=True)[1][inner][~missing[inner]]
         total, count = total + scores.sum(), count + scores.size
     return float(total / count) if count else np.nan

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from denoise.arrays import fill_missing, is_lazy
-from denoise.blocks import Progress, Region, map_blocks, regions, reporting, run_tasks, share_of
+from denoise.arrays import is_lazy
+from denoise.blocks import Region, map_blocks, regions, run_tasks
+from denoise.dsp.gaps import fill_gaps
 from denoise.extract import PatchExtractor, WindowExtractor
 from denoise.pca.moments import Moments
-from denoise.pca.projector import PCAProjector, check_components
+from denoise.pca.projector import PCAProjector
+from denoise.pca.rules import check_components
+from denoise.progress import Progress, reporting, share_of
 
 _ROW_VALUES = 1 << 21  # values in the rows of one block: small enough for the cache
 _LAZY_ROW_VALUES = 1 << 28  # the same for one Dask task, which cuts its block up again
@@ -81,7 +84,7 @@ class TopK:
     def _project(self, projector: PCAProjector, block: np.ndarray) -> np.ndarray:
         missing = np.isnan(block)
         sliding_axes = tuple(axis for axis, size in enumerate(self.span) if size and size > 1)
-        rows = self.extractor.extract(fill_missing(block, sliding_axes) if sliding_axes else block)
+        rows = self.extractor.extract(fill_gaps(block, sliding_axes) if sliding_axes else block)
         scores = projector.transform(rows)
         rebuilt = self.extractor.merge(projector.inverse_transform(scores), like=block)
         rebuilt[missing] = block[missing]

@@ -18,6 +18,8 @@ def rng():
 def public_data():
     """The folder of public benchmark sets and real users' files."""
     folder = os.environ.get("DENOISE_DATA")
-    if not folder or not Path(folder).is_dir():
-        pytest.skip("DENOISE_DATA does not name a folder of public data (see docs/benchmarks.md)")
+    if not folder:
+        pytest.skip("DENOISE_DATA is not set to the folder of public data (see docs/benchmarks.md)")
+    if not Path(folder).is_dir():
+        pytest.fail(f"DENOISE_DATA names {folder}, which is not a folder")
     return Path(folder).resolve()

@@ -1,3 +1,4 @@
+import threading
 import time
 
 import dask.array
@@ -53,3 +54,34 @@ def test_a_failure_stops_the_rest_and_restores_blas():
             list(run_tasks(fail, range(1000), workers=2))
         assert threadpool_info() == before
     assert len(started) < 10
+
+
+def test_blas_is_limited_after_a_callers_own_limit():
+    def counts(_=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        assert list(run_tasks(counts, range(4), workers=2)) == [{1}] * 4
+        lazy = map_blocks(lambda block: block * max(counts()), dask.array.ones(8), block=(4,), margin=(0,))
+        assert_array_equal(lazy, 1)
+        assert counts() == {2}
+
+
+class PerThreadLibrary(threading.local):
+    """A BLAS built on OpenMP, whose count each thread sets for itself."""
+
+    filepath, num_threads = "openmp", 4
+
+    def info(self, debugging_info):
+        return {"thread_limit_scope": "current_thread"}
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_blas_is_limited_where_each_thread_has_its_own_count(workers, monkeypatch):
+    library = PerThreadLibrary()
+    monkeypatch.setattr("denoise.blas._libraries", lambda: [library])
+    assert set(run_tasks(lambda _: library.num_threads, range(9), workers=workers)) == {1}
+    assert library.num_threads == 4

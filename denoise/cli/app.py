@@ -8,7 +8,9 @@ from types import FrameType
 
 from cyclopts import App, CycloptsError, Parameter
 
-from denoise.cli.terminal import complain, describe
+from denoise import __version__
+from denoise.cli.terminal import complain
+from denoise.jobs.batch import describe
 
 COMMANDS = {
     "image": "Denoise photos, scans and microscope stacks.",
@@ -43,7 +45,7 @@ def _app() -> App:
     app = App(
         name="denoise",
         help="Remove noise from images, signals and EEG by PCA reconstruction.",
-        version=_version,
+        version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
@@ -54,12 +56,6 @@ def _app() -> App:
     for place, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"denoise.cli.{name}:run", name=name, help=summary, sort_key=place)
     return app
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("pca-denoise")
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from denoise.cli.options import Overwrite
-from denoise.cli.terminal import complain, progress_bar, say
-from denoise.jobs.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
+from denoise.cli.options import ArrayKind, Columns, Input, Overwrite, Reference, Sfreq
+from denoise.cli.terminal import note, progress_bar, say
 
 
 def run(
@@ -40,6 +39,7 @@ def run(
     data_range
         The peak for PSNR and SSIM. By default, an integer image's full scale.
     """
+    from denoise.jobs.sources import check_outputs, read_pair
     from denoise.plot.pictures import checked_crop
     from denoise.report import compare
     from denoise.report.comparison import SUFFIXES
@@ -47,7 +47,7 @@ def run(
 
     outputs = list(dict.fromkeys(output))
     check_outputs(outputs, SUFFIXES, source, reference, overwrite=overwrite)
-    noisy, truth = read_pair(source, reference, kind=kind, columns=columns, sfreq=sfreq)
+    noisy, truth = read_pair(source, reference, note, kind=kind, columns=columns, sfreq=sfreq)
     checked_crop(subject_of(noisy.data, **noisy.options), crop)  # now, and not after all the work
     with progress_bar(source.name) as progress:
         result = compare(
@@ -63,7 +63,7 @@ def run(
     say(str(result))
     if result.is_flattered:
         peak = f"{result.data_range:g}"
-        complain(f"The picture fills little of {peak}, which flatters PSNR and SSIM. Pass --data-range.", kind="note")
+        note(f"The picture fills little of {peak}, which flatters PSNR and SSIM. Pass --data-range.")
     if all(row.error for row in result.rows):
         raise ValueError(f"No method gave a result for {source}, so nothing was written. The table says why.")
     for path in outputs:

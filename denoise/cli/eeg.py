@@ -2,14 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
-from denoise.cli.terminal import Progress
-from denoise.jobs.targets import check_not_input, is_single
+from denoise.jobs.targets import is_single
 
 Step = Literal["line", "blinks", "bursts", "sensor"]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
@@ -51,6 +50,7 @@ def run(
     """
     from denoise.blocks import worker_count
     from denoise.io.recordings import is_recording, output_name
+    from denoise.jobs.recordings import clean_file
 
     worker_count(workers)
     if sfreq is not None and not 0 < sfreq < float("inf"):
@@ -63,7 +63,7 @@ def run(
         advice = "end in .html" if single else "name a folder, as the output does"
         raise ValueError(f"--report {report} must {advice}.")
     job = partial(
-        _job,
+        clean_file,
         options={"steps": steps or "auto", "picks": picks, "n_components": n_components, "workers": workers},
         sfreq=sfreq,
         report=report and (report.absolute() if scheduler else report),
@@ -72,50 +72,3 @@ def run(
     )
     rename = partial(output_name, suffix=format)
     return run_batch(inputs, output, job, accepts=accepts, overwrite=overwrite, rename=rename, scheduler=scheduler)
-
-
-def _job(
-    source: Path,
-    target: Path,
-    progress: Progress,
-    *,
-    options: dict[str, Any],
-    sfreq: float | None,
-    report: Path | None,
-    folder: Path | None,
-    overwrite: bool,
-) -> str:
-    import mne
-
-    from denoise.eeg import Cleaner
-    from denoise.io.recordings import check_writable, read_recording, write_recording
-    from denoise.io.safe import check_free
-
-    if report and folder:
-        report = report / f"{target.absolute().relative_to(folder)}.html"
-    if report:
-        check_not_input(report, source)
-        check_free(report, overwrite=overwrite)
-    with mne.use_log_level("warning"):
-        recording = read_recording(source, sfreq=sfreq)
-        check_not_input(target, recording.path)
-        check_writable(recording, target, overwrite=overwrite)
-        is_list = isinstance(recording.inst, list)
-        originals = recording.inst if is_list else [recording.inst]
-        cleaners = [Cleaner(**options, progress=progress).fit(inst) for inst in originals]
-        cleaned = [
-            cleaner.apply(inst, preload=not isinstance(inst, mne.io.BaseRaw))
-            for cleaner, inst in zip(cleaners, originals, strict=True)
-        ]
-        notes = write_recording(cleaned if is_list else cleaned[0], recording, target, overwrite=overwrite)
-        lines = [line for cleaner in cleaners for line in str(cleaner.summary_).split("\n")]
-        lines += [f"note: {note}" for note in recording.notes + notes]
-        if report:
-            from denoise.report import eeg_report
-
-            # Reading a Raw back is quicker than cleaning it a second time.
-            after = read_recording(target).inst if isinstance(cleaned[0], mne.io.BaseRaw) else cleaned[0]
-            page = eeg_report(originals[0], after, summary=cleaners[0].summary_, title=source.name)
-            page.save(report, overwrite=overwrite)
-            lines.append(f"report: {report}")
-    return "\n  ".join(["cleaned", *lines])

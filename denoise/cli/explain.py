@@ -5,9 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from denoise.cli.options import Components, Overwrite
-from denoise.cli.terminal import say
-from denoise.jobs.sources import ArrayKind, Columns, Input, Reference, Sfreq, check_outputs, read_pair
+from denoise.cli.options import ArrayKind, Columns, Components, Input, Overwrite, Reference, Sfreq
+from denoise.cli.terminal import note, say
 
 
 def run(
@@ -33,15 +32,16 @@ def run(
     n_components
         The number of components to mark, or a share of the variance. By default, those that are mostly signal.
     patch_size
-        Side of an image's patches in pixels. By default 7.
+        Side of an image's patches in pixels. By default 8.
     window
         Length of a signal's windows in samples. By default 64, or 1 for three channels or more.
     """
+    from denoise.jobs.sources import check_outputs, read_pair
     from denoise.report import explain
     from denoise.report.pages.page import PAGE_SUFFIXES
 
     check_outputs([output], PAGE_SUFFIXES, source, reference, overwrite=overwrite)
-    noisy, truth = read_pair(source, reference, kind=kind, columns=columns, sfreq=sfreq)
+    noisy, truth = read_pair(source, reference, note, kind=kind, columns=columns, sfreq=sfreq)
     page = explain(
         noisy.data,
         reference=truth,

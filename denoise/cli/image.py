@@ -1,14 +1,13 @@
 """`denoise image`."""
 
-from functools import cache, partial
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from denoise.cli.batch import run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
-from denoise.cli.terminal import Progress, complain
+from denoise.cli.terminal import note
 from denoise.jobs.targets import is_single
 
 Suffix = Literal["png", "jpg", "tif", "webp", "avif", "heic", "npy", "zarr"]
@@ -53,6 +52,7 @@ def run(
     """
     from denoise.arrays import check_amount, check_count
     from denoise.io.images.formats import format_for, is_image
+    from denoise.jobs import images
 
     # A mistake in the options is reported once, and not for every file of a batch.
     for name, value, check in (
@@ -76,67 +76,15 @@ def run(
     options |= {"n_components": n_components, "patch_size": patch_size}
     # On a cluster, one array is spread over the workers; of many, only the large ones are.
     lazy = True if scheduler and single else None
+    job = partial(images.denoise_file, options=options, channel_axis=channel_axis)
+    notice = partial(note, "Compiling for this machine. Only the first run waits for that.")
     return run_batch(
         inputs,
         output,
-        partial(_job, options=options, channel_axis=channel_axis, lazy=lazy, overwrite=overwrite),
+        partial(job, lazy=lazy, on_compiling=notice, overwrite=overwrite),
         accepts=is_image,
         overwrite=overwrite,
-        rename=partial(_output_name, suffix=format),
+        rename=partial(images.output_name, suffix=format),
         scheduler=scheduler,
-        spreads_itself=lambda source: single or _is_large_array(source),
+        spreads_itself=lambda source: single or images.is_large_array(source),
     )
-
-
-def _output_name(source: Path, suffix: str | None) -> str:
-    if suffix:
-        # OME metadata does not cross formats, and readers go by the name.
-        crosses = source.is_dir() != (suffix == "zarr") or suffix not in ("tif", "zarr")
-        return f"{source.stem.removesuffix('.ome') if crosses else source.stem}.{suffix}"
-    return f"{source.name}.zarr" if source.is_dir() and source.suffix.lower() != ".zarr" else source.name
-
-
-def _is_large_array(source: Path) -> bool:
-    from denoise.io.images.lazy import LARGE_BYTES
-
-    return source.is_dir() or source.stat().st_size > LARGE_BYTES
-
-
-def _job(
-    source: Path,
-    target: Path,
-    progress: Progress,
-    *,
-    options: dict[str, Any],
-    channel_axis: int | str,
-    lazy: bool | None,
-    overwrite: bool,
-) -> str:
-    from denoise.io.images import read_image, write_image
-    from denoise.io.images.convert import check_fits
-    from denoise.io.images.formats import format_for
-
-    target_format = format_for(target)
-    target_format.load()  # A missing extra should show before the work, not after it.
-    image = read_image(source, lazy=lazy)
-    if channel_axis != "auto":
-        image = image.with_channel_axis(channel_axis if isinstance(channel_axis, int) else None)
-    check_fits(image, target_format)
-
-    from denoise.jobs.pictures import denoise_file
-
-    if options["n_components"] is None:
-        _announce_compiling()
-    cleaned, found = denoise_file(image, progress, **options)
-    del image  # Writing needs memory too.
-    notes = write_image(cleaned, target, overwrite=overwrite, progress=progress, workers=options["workers"])
-    more = f" (first of {len(found)} pictures)" if len(set(found)) > 1 else ""
-    return "\n  note: ".join([found[0] + more, *notes])
-
-
-@cache
-def _announce_compiling() -> None:
-    from denoise.image import is_compiled
-
-    if not is_compiled():
-        complain("Compiling for this machine. Only the first run waits for that.", kind="note")

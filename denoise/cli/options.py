@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, Token
 
@@ -21,4 +21,14 @@ Output = Annotated[
 Overwrite = Annotated[bool, Parameter(help="Replace outputs that exist.", show_default=False)]
 Scheduler = Annotated[
     str | None, Parameter(help="Address of a Dask scheduler whose workers see the same files, as tcp://HOST:PORT.")
+]
+Input = Annotated[Path, Parameter(name="IN", help="An image, a table, an array or a recording.")]
+Reference = Annotated[Path | None, Parameter(help="The clean version of the input, for PSNR and the like.")]
+Columns = Annotated[
+    list[str] | None,
+    Parameter(consume_multiple=True, help="A table's columns, by name or by number from 1. By default, all signals."),
+]
+Sfreq = Annotated[float | None, Parameter(help="The sampling rate in Hz, where the file does not give it.")]
+ArrayKind = Annotated[
+    Literal["auto", "image", "signal"], Parameter(help="What an NPY file holds. By default its shape decides.")
 ]

@@ -2,44 +2,38 @@
 
 import numpy as np
 
-from denoise.dsp.bands import runs
 
-_STUCK = 0.2  # s
-
-
-def find_missing(data: np.ndarray, sfreq: float) -> np.ndarray:
-    """Return a mask of the samples that are NaN or stuck."""
-    missing = np.isnan(data)
-    length = max(round(_STUCK * sfreq), 8)
-    # Any stuck run covers two neighbours on this grid, so most channels need no closer look.
-    grid = data[:, :: length // 2]
+def stuck_samples(data: np.ndarray, shortest: int) -> np.ndarray:
+    """Mark the runs of one value, in (channels, time), that are at least `shortest` samples long."""
+    stuck = np.zeros(data.shape, bool)
+    # Any such run covers two neighbours on this grid, so most channels need no closer look.
+    grid = data[:, :: shortest // 2]
     for channel in np.flatnonzero((grid[:, 1:] == grid[:, :-1]).any(axis=1)):
-        repeats = np.flatnonzero(np.diff(data[channel], prepend=np.nan, append=np.nan))
-        for index in np.flatnonzero(np.diff(repeats) >= length):
-            missing[channel, repeats[index] : repeats[index + 1]] = True
-    return missing
+        lengths = np.diff(np.flatnonzero(np.diff(data[channel], prepend=np.nan, append=np.nan)))
+        stuck[channel] = np.repeat(lengths >= shortest, lengths)
+    return stuck
 
 
-def live_parts(missing: np.ndarray, shortest: int) -> list[slice]:
-    """Return the stretches between the gaps that nearly all channels share."""
-    return [
-        slice(start, stop)
-        for start, stop in runs(np.count_nonzero(missing, axis=0) < 0.8 * len(missing))
-        if stop - start >= shortest
-    ]
+def fill_gaps(
+    values: np.ndarray, axes: tuple[int, ...] = (-1,), *, missing: np.ndarray | None = None, linear: bool = False
+) -> np.ndarray:
+    """Replace each NaN, or each sample marked `missing`, from along `axes`, or by 0 where nothing is known there.
 
+    It takes the nearest sample or, with `linear` along one axis, a straight line. Data without gaps is not copied.
+    """
+    missing = np.isnan(values) if missing is None else missing
+    if not missing.any():
+        return values
+    from scipy.ndimage import distance_transform_edt
 
-def bridge(data: np.ndarray, missing: np.ndarray, precision: np.ndarray | None = None) -> None:
-    """Fill the holes in place: with straight lines, plus what the other channels predict if `precision` is given."""
-    time = np.arange(data.shape[1])
-
-    def join(row: np.ndarray, holes: np.ndarray) -> np.ndarray:
-        return np.zeros(len(row)) if holes.all() else np.interp(time, time[~holes], row[~holes])
-
-    broken = np.flatnonzero(missing.any(axis=1))
-    for channel in broken:
-        data[channel] = join(data[channel], missing[channel])
-    if precision is not None:
-        for channel in broken:
-            own = precision[channel] @ data / precision[channel, channel]
-            data[channel] += join(own, missing[channel]) - own
+    filled, last = values.copy(), range(-len(axes), 0)
+    parts, holes = np.moveaxis(filled, axes, last), np.moveaxis(missing, axes, last)
+    for index in map(tuple, np.argwhere(holes.any(axis=tuple(last)))):
+        part, gaps = parts[index], holes[index]
+        if gaps.all():
+            part[...] = 0
+        elif linear:
+            part[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), part[~gaps])
+        else:
+            part[...] = part[tuple(distance_transform_edt(gaps, return_distances=False, return_indices=True))]
+    return filled

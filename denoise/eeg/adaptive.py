@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from denoise.blocks import single_threaded_blas
+from denoise.blas import single_threaded_blas
 from denoise.eeg.channels import Group, eog_names, parts_of
 from denoise.eeg.recording import Recording
 from denoise.eeg.steps.chain import SHORTEST, Chain
-from denoise.eeg.steps.sensors import Tally
+from denoise.eeg.steps.sensors import CleaningLog
 
 _LEAST = 2.0  # s
 
@@ -21,7 +21,7 @@ class Adaptive:
         spans = recording.sample(sum(len(group.names) for group in groups))
         eog = [recording.read(eog_rows, *span) if eog_rows else np.empty((0, span[1] - span[0])) for span in spans]
         self.parts, self.chains = parts_of(groups), []
-        with single_threaded_blas:
+        with single_threaded_blas():
             for group in groups:
                 sample = [recording.read_finite(recording.rows(group.names), *span) for span in spans]
                 self.chains.append(Chain(sample, eog, group, self._steps_for(group, recording)))
@@ -45,7 +45,7 @@ class Adaptive:
             sentences[name] = said[0] if len(set(said)) == 1 else "; ".join(labelled)
         return sentences
 
-    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, is_average: bool) -> list[Tally]:
+    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, is_average: bool) -> list[CleaningLog]:
         # Averaging has lowered the noise and blurred the events that single trials were measured for.
         names = ["line"] if is_average and not self.fitted_on_average else self.steps
         pairs = zip(self.chains, self.parts, strict=True)

@@ -1,6 +1,7 @@
 """Which channels are cleaned, in which groups, and where they sit on the head."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
@@ -8,6 +9,8 @@ from typing import Any
 
 import mne
 import numpy as np
+
+from denoise.eeg.steps.head import sphere_centre
 
 _MEG = ("mag", "grad")
 # EDF and EEGLAB files give every channel the type EEG; only the name tells.
@@ -66,6 +69,12 @@ def parts_of(groups: list[Group]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate((len(group.names) for group in groups), initial=0))]
 
 
+def per_type(levels: np.ndarray, types: Any, typical: Callable[[np.ndarray], Any] = np.mean) -> np.ndarray:
+    """Give each channel the typical level of its sensor type, as a unit that makes volts and teslas comparable."""
+    kinds, members = np.unique(types, return_inverse=True)
+    return np.array([typical(levels[members == kind]) or 1.0 for kind in range(len(kinds))])[members]
+
+
 def eog_names(info: mne.Info) -> list[str]:
     named = zip(info.ch_names, info.get_channel_types(), strict=True)
     return [name for name, kind in named if (kind == "eog" or "eog" in name.lower()) and name not in info["bads"]]
@@ -89,7 +98,7 @@ def _positions(info: mne.Info, indices: list[int], by_name: bool) -> np.ndarray:
     known = np.isfinite(measured).all(axis=1) & measured.any(axis=1)
     if np.isfinite(named[:, 0]).mean() >= 0.7 or not known.any():
         return named
-    centre = _sphere_centre(measured[known]) if known.sum() >= 16 else np.array([0, 0.01, 0.04])
+    centre = sphere_centre(measured[known]) if known.sum() >= 16 else np.array([0, 0.01, 0.04])
     return np.where(known[:, None], measured - centre, np.nan)
 
 
@@ -103,9 +112,5 @@ def _standard_position(name: str) -> np.ndarray:
 def _standard_montage() -> dict[str, np.ndarray]:
     kind = next(kind for kind in ("colin27_1005", "standard_1005") if kind in mne.channels.get_builtin_montages())
     positions = mne.channels.make_standard_montage(kind).get_positions()["ch_pos"]
-    centre = _sphere_centre(np.array(list(positions.values())))
+    centre = sphere_centre(np.array(list(positions.values())))
     return {name.lower(): position - centre for name, position in positions.items()}
-
-
-def _sphere_centre(points: np.ndarray) -> np.ndarray:
-    return np.linalg.lstsq(np.column_stack([2 * points, np.ones(len(points))]), np.sum(points**2, axis=1))[0][:3]

@@ -8,13 +8,14 @@ import mne
 import numpy as np
 from mne.utils import logger, warn
 
-from denoise.blocks import Progress, run_tasks, worker_count
+from denoise.blocks import run_tasks, worker_count
 from denoise.eeg.adaptive import Adaptive
 from denoise.eeg.channels import Group, pick_groups
 from denoise.eeg.lazy import CleanedRaw
 from denoise.eeg.recording import Piece, Recording
-from denoise.eeg.steps.sensors import UNUSUAL, Tally
+from denoise.eeg.steps.sensors import UNUSUAL, CleaningLog
 from denoise.eeg.summary import STEPS, Clock, StepSummary, Summary, count_labels
+from denoise.progress import Progress
 
 if TYPE_CHECKING:
     from denoise.eeg.textbook import Textbook
@@ -127,7 +128,7 @@ class Cleaner:
         self._sfreq, self._projectors = recording.sfreq, self._active_projectors(recording.info)
         self._rereferenced = bool(recording.info["custom_ref_applied"])
         self._clock: Clock | None = None
-        self._tallies: dict[Piece, tuple[int, list[Tally]]] = {}
+        self._logs: dict[Piece, tuple[int, list[CleaningLog]]] = {}
         return self
 
     def apply(self, inst: Any, *, preload: bool = True) -> Any:
@@ -142,13 +143,13 @@ class Cleaner:
         self._check_match(recording, preload)
         model, rows = self._model, recording.rows(self.ch_names_)
         ignored = np.isin(self.ch_names_, recording.info["bads"])
-        self._clock, self._tallies = _clock(recording), {}
-        tallies, workers = self._tallies, worker_count(self.workers)
+        self._clock, self._logs = _clock(recording), {}
+        logs, workers = self._logs, worker_count(self.workers)
 
         def clean_piece(piece: Piece) -> tuple[Piece, np.ndarray]:
             start, stop = recording.with_margin(piece)
             data, core = recording.read_finite(rows, start, stop), slice(piece.start - start, piece.stop - start)
-            tallies[piece] = start, model.clean(data, ignored, core, recording.is_average)
+            logs[piece] = start, model.clean(data, ignored, core, recording.is_average)
             return piece, data[:, core]
 
         def clean_pieces(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, np.ndarray]]:
@@ -157,7 +158,7 @@ class Cleaner:
                 return
             yield from run_tasks(clean_piece, pieces, workers=workers)
             if callable(self.progress):
-                self.progress(len(tallies) / total)
+                self.progress(len(logs) / total)
 
         pieces = recording.pieces(recording.stretches, len(rows))
         total = len(pieces)
@@ -176,16 +177,16 @@ class Cleaner:
         if clock is None:
             return Summary({name: StepSummary(text) for name, text in found.items()})
         marks: dict[str, list[tuple[str, int, int]]] = {name: [] for name in (*found, UNUSUAL)}
-        done = sorted(self._tallies.items())
-        for piece, (origin, tallies) in done:
-            for name, (label, start, stop) in (entry for tally in tallies for entry in tally.marks):
+        done = sorted(self._logs.items())
+        for piece, (origin, logs) in done:
+            for name, (label, start, stop) in (entry for log in logs for entry in log.marks):
                 start, stop = max(origin + start, piece.start), min(origin + stop, piece.stop)
                 if start < stop:
                     marks[UNUSUAL if label == UNUSUAL else name].append((label, start, stop))
-        every = [tally for _, (_, tallies) in done for tally in tallies]
-        energy, length = sum(tally.energy for tally in every) or 1, sum(piece.stop - piece.start for piece, _ in done)
+        every = [log for _, (_, logs) in done for log in logs]
+        energy, length = sum(log.energy for log in every) or 1, sum(piece.stop - piece.start for piece, _ in done)
         steps = {
-            name: clock.step(text, marks[name], sum(tally.removed.get(name, 0) for tally in every) / energy, length)
+            name: clock.step(text, marks[name], sum(log.removed.get(name, 0) for log in every) / energy, length)
             for name, text in found.items()
         }
         if "bursts" in steps and found["bursts"] != "does not apply":

@@ -12,7 +12,7 @@ from denoise.eeg.recording import Piece, Recording
 CleanPieces = Callable[[Sequence[Piece]], Iterable[tuple[Piece, np.ndarray]]]
 
 
-class _Source:
+class _PieceReader:
     """Cleans a few pieces ahead, one per worker, and keeps only those."""
 
     def __init__(
@@ -23,7 +23,7 @@ class _Source:
         self.ready: dict[Piece, np.ndarray] = {}
         self.calibration = np.array([channel["range"] * channel["cal"] for channel in recording.info["chs"]])
 
-    def __deepcopy__(self, memo: dict) -> "_Source":
+    def __deepcopy__(self, memo: dict) -> "_PieceReader":
         return self  # copies of the Raw read the same data, and count towards the same summary
 
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -51,7 +51,7 @@ class CleanedRaw(mne.io.BaseRaw):
             first_samps=[raw.first_samp],
             last_samps=[raw.last_samp],
             filenames=raw.filenames[:1],  # so that MNE refuses to save over the file being read
-            raw_extras=[{"source": _Source(recording, rows, pieces, clean, ahead)}],
+            raw_extras=[{"source": _PieceReader(recording, rows, pieces, clean, ahead)}],
             verbose="warning",
         )
         notes = raw.annotations.copy()

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from denoise.dsp.gaps import bridge
-from denoise.eeg.channels import Group
+from denoise.dsp.gaps import fill_gaps
+from denoise.eeg.channels import Group, per_type
 from denoise.eeg.recording import Recording
-from denoise.eeg.steps.sensors import Mark, Tally
+from denoise.eeg.steps.sensors import CleaningLog, Mark
 from denoise.extract import WindowExtractor
 from denoise.pca.moments import Moments
 from denoise.pca.projector import PCAProjector
@@ -25,26 +25,23 @@ class Textbook:
         if isinstance(n_components, int | np.integer) and n_components > len(rows):
             raise ValueError(f"n_components={n_components} exceeds the {len(rows)} channels to clean. Lower it.")
 
-        # Volts, teslas and teslas per metre become comparable with one unit for each type.
-        types, variances = np.concatenate([group.types for group in groups]), np.diag(moments.covariance)
-        self.scales = np.array([np.sqrt(variances[types == kind].mean()) or 1.0 for kind in types])
-        scaled = Moments(
-            moments.count, moments.mean / self.scales, moments.scatter / np.outer(self.scales, self.scales)
+        self.scales = np.sqrt(per_type(np.diag(moments.covariance), [kind for group in groups for kind in group.types]))
+        scatter = moments.scatter / np.outer(self.scales, self.scales)
+        self.projector = PCAProjector(n_components).fit_moments(
+            Moments(moments.count, moments.mean / self.scales, scatter)
         )
-        self.projector = PCAProjector(n_components).fit_moments(scaled)
 
     def found(self) -> dict[str, str]:
         kept, share = self.projector.n_components_, self.projector.explained_variance_ratio_.sum()
         return {_STEP: f"kept {kept} of {len(self.scales)} components, with {share:.1%} of the variance"}
 
-    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, is_average: bool) -> list[Tally]:
+    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, is_average: bool) -> list[CleaningLog]:
         missing = np.isnan(data[:, core]) | ignored[:, None]
-        scaled = data[:, core] / self.scales[:, None]
-        bridge(scaled, missing)
+        scaled = fill_gaps(data[:, core] / self.scales[:, None], missing=missing, linear=True)
         scaled[ignored] = self.projector.mean_[ignored, None]
         rows = _TIME_POINTS.extract(scaled)
         scores = self.projector.transform(rows)
         rebuilt = _TIME_POINTS.merge(self.projector.inverse_transform(scores), like=scaled)
         np.copyto(data[:, core], rebuilt * self.scales[:, None], where=~missing)
         energy, removed = np.sum((rows - self.projector.mean_) ** 2), np.sum((scaled - rebuilt) ** 2)
-        return [Tally(energy, {_STEP: removed}, [(_STEP, Mark(_STEP, core.start, core.stop))])]
+        return [CleaningLog(energy, {_STEP: removed}, [(_STEP, Mark(_STEP, core.start, core.stop))])]

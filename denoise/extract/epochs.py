@@ -1,15 +1,18 @@
 """Stretches of a signal that follow given onsets, as rows."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from denoise.arrays import as_real, check_axis, check_count, working_dtype
-from denoise.extract import sliding
+from denoise.arrays import as_real, check_axis, check_count
+
+from .extractor import Extractor
+from .frames import Frames
 
 
-class EpochExtractor:
+@dataclass(eq=False)
+class EpochExtractor(Extractor):
     """Cut one epoch from a signal at each onset, one row each, and put rows back.
 
     Parameters
@@ -28,38 +31,22 @@ class EpochExtractor:
            [5., 6.]])
     """
 
-    def __init__(self, onsets: ArrayLike, length: int, *, axis: int = -1) -> None:
-        starts = np.asarray(as_real(onsets, "onsets"))
+    onsets: Any
+    length: int
+    _: KW_ONLY
+    axis: int = -1
+
+    def __post_init__(self) -> None:
+        starts = np.asarray(as_real(self.onsets, "onsets"))
         if starts.ndim != 1 or not np.all((starts >= 0) & (starts == np.rint(starts))):
             raise ValueError(f"onsets={starts} is not valid. Pass a flat list of whole sample numbers from 0 up.")
-        self.onsets = starts.astype(np.intp)
-        self.length = check_count(length, "length")
-        self.axis = axis
+        self.onsets, self.length = starts.astype(np.intp), check_count(self.length, "length")
 
-    def extract(self, data: Any) -> np.ndarray:
-        """Return float rows of channels x length values."""
-        signal = self._time_last(np.asarray(as_real(data, "data")))
-        epochs = [signal[..., onset : onset + self.length] for onset in self.onsets]
-        return np.array(epochs, dtype=working_dtype(signal.dtype)).reshape(len(epochs), -1)
-
-    def merge(self, rows: Any, *, like: Any) -> Any:
-        """Return `like` with its epochs replaced by `rows`, averaged where they overlap."""
-        merged = sliding.float_copy(like)
-        signal = self._time_last(merged)
-        shape = (len(self.onsets), *signal.shape[:-1], self.length)
-        epochs = sliding.checked_rows(rows, sliding.row_shape(shape, 1)[::-1]).reshape(shape)
-        total, count = np.zeros(signal.shape), np.zeros(signal.shape[-1])
-        for onset, epoch in zip(self.onsets, epochs, strict=True):
-            total[..., onset : onset + self.length] += epoch
-            count[onset : onset + self.length] += 1
-        np.divide(total, count, out=signal, where=count > 0)
-        return sliding.finished(merged, like)
-
-    def _time_last(self, data: np.ndarray) -> np.ndarray:
+    def _frames(self, data: np.ndarray) -> tuple[np.ndarray, list[Frames]]:
         signal = np.moveaxis(data, check_axis(self.axis, data.ndim, "axis"), -1)
         if (last := self.onsets.max()) + self.length > signal.shape[-1]:
             raise ValueError(
                 f"The epoch of length={self.length} at onset {last} runs past the signal's {signal.shape[-1]} samples. "
                 "Drop that onset, or lower length."
             )
-        return signal
+        return signal, [Frames(signal.shape[-1], self.length, onsets=self.onsets)]

@@ -1,16 +1,24 @@
 """Image patches as rows."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from denoise.arrays import as_real, check_count, working_dtype
-from denoise.extract import sliding
-from denoise.extract.layout import ChannelAxis, ImageLayout
+from denoise.arrays import check_count
+
+from .extractor import Extractor
+from .frames import Frames
+from .layout import ChannelAxis, ImageLayout
+
+DEFAULT_PATCH_SIZE = 8  # of the textbook method, wherever it is used
 
 
-class PatchExtractor:
+@dataclass(eq=False)
+class PatchExtractor(Extractor):
     """Cut an image into overlapping patches, one row each, and put rows back.
+
+    Rows come in reading order, and hold height x width x channels values.
 
     Parameters
     ----------
@@ -32,31 +40,23 @@ class PatchExtractor:
     True
     """
 
-    def __init__(self, size: int | tuple[int, int], *, stride: int = 1, channel_axis: ChannelAxis = "auto") -> None:
-        sides = size if isinstance(size, tuple | list) and len(size) == 2 else (size, size)
-        self.size = (check_count(sides[0], "size"), check_count(sides[1], "size"))
-        self.stride = check_count(stride, "stride")
-        self.channel_axis = channel_axis
+    size: Any
+    _: KW_ONLY
+    stride: int = 1
+    channel_axis: ChannelAxis = "auto"
 
-    def extract(self, data: Any) -> np.ndarray:
-        """Return float rows of height x width x channels values, in reading order."""
-        planes = self._planes(np.asarray(as_real(data, "data")))
-        cells = np.empty(sliding.cell_shape(planes.shape, self.size, self.stride), working_dtype(planes.dtype))
-        sliding.gather(planes, self.size, self.stride, cells)
-        return cells.reshape(sliding.row_shape(cells.shape, 3)[::-1]).T
+    def __post_init__(self) -> None:
+        sides = self.size if isinstance(self.size, tuple | list) and len(self.size) == 2 else (self.size, self.size)
+        self.size = tuple(check_count(side, "size") for side in sides)
+        self.stride = check_count(self.stride, "stride")
 
-    def merge(self, rows: Any, *, like: Any) -> Any:
-        """Average overlapping rows into an image shaped and typed as `like`, which also fills what no patch covers."""
-        merged = sliding.float_copy(like)
-        planes = self._planes(merged)
-        shape = sliding.cell_shape(planes.shape, self.size, self.stride)
-        cells = sliding.checked_rows(rows, sliding.row_shape(shape, 3)).T.reshape(shape)
-        sliding.average(cells, self.size, self.stride, planes)
-        return sliding.finished(merged, like)
-
-    def _planes(self, image: np.ndarray) -> np.ndarray:
-        planes = ImageLayout.of(image.shape, self.channel_axis, "data").planes(image)
+    def _frames(self, data: np.ndarray) -> tuple[np.ndarray, list[Frames]]:
+        planes = ImageLayout.of(data.shape, self.channel_axis, "data").planes(data)
         height, width = planes.shape[-2:]
         if self.size[0] > height or self.size[1] > width:
             raise ValueError(f"size={self.size} does not fit a {height}x{width} picture. Pass a smaller size.")
-        return planes
+        return planes, [Frames(height, self.size[0], self.stride), Frames(width, self.size[1], self.stride)]
+
+    def _order(self, ndim: int) -> tuple[list[int], int]:
+        """A row is height x width x channels."""
+        return [ndim - 3, ndim - 1, *range(ndim - 4), ndim - 4, ndim - 2], 3

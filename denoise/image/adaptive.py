@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from denoise.arrays import fill_missing, to_dtype, working_dtype
-from denoise.blocks import ignore_progress
+from denoise.arrays import to_dtype, working_dtype
+from denoise.dsp.gaps import fill_gaps
 from denoise.image.colour import OPPONENT, mix_channels
 from denoise.image.filter.passes import run_passes
 from denoise.image.filter.schedules import Quality, schedule
@@ -13,7 +13,8 @@ from denoise.image.noise import shot
 from denoise.image.noise.clipping import remove_clipping_bias
 from denoise.image.noise.model import MIDDLE, NoiseModel
 from denoise.image.pyramid import enlarge, halve
-from denoise.image.series.planes import Report, filter_planes
+from denoise.image.series.planes import filter_planes
+from denoise.progress import Report, ignore_progress
 
 # The filter assumes white noise. For correlated noise, these factors on the measured level served best, by scale:
 # on blurred noise, and on the luma and chroma of camera photos, whose flat areas understate their noise.
@@ -25,7 +26,7 @@ _SMALLEST_TO_HALVE = 64
 
 
 @dataclass(frozen=True)
-class Plan:
+class BlockDenoiser:
     """What all blocks of one picture share."""
 
     noise: NoiseModel
@@ -51,7 +52,7 @@ class Plan:
 
     def _clean(self, values: np.ndarray, workers: int, report: Report) -> None:
         """Denoise floats of shape (channels, planes, height, width) in place."""
-        colour, sigmas, filled = self.noise.colour, self._filter_levels(), fill_missing(values, (2, 3))
+        colour, sigmas, filled = self.noise.colour, self._filter_levels(), fill_gaps(values, (2, 3))
         units = np.full(3, sigmas[0].max()) if colour else sigmas[0]  # colour channels are mixed, so they share one
         # Noise below what float32 resolves is no noise, and would overflow the products.
         noisy = np.flatnonzero(units > 1e-7 * np.ptp(filled, axis=None if colour else (1, 2, 3)))

@@ -1,26 +1,26 @@
 """The public calls for pictures."""
 
-from collections.abc import Callable
 from math import prod
 from typing import Any, get_args
 
 import numpy as np
 
 from denoise.arrays import as_real, check_amount, check_count, is_lazy, rewrap
-from denoise.blocks import Progress, map_heavy_blocks, worker_count
+from denoise.blocks import map_heavy_blocks, worker_count
 from denoise.extract import PatchExtractor
 from denoise.extract.layout import ChannelAxis, ImageLayout
-from denoise.image.adaptive import Plan, contrast_of
+from denoise.extract.patches import DEFAULT_PATCH_SIZE
+from denoise.image.adaptive import BlockDenoiser, contrast_of
 from denoise.image.filter.schedules import Quality
 from denoise.image.noise.estimation import measure_noise
 from denoise.image.noise.model import MIDDLE, NoiseModel
 from denoise.image.noise.sampling import sample_tiles
+from denoise.progress import Progress, Report
 
 _BLOCK_VALUES = 3 << 20
 _LONGEST_SIDE = 1024
 _DEEPEST_STACK = 12
 _MARGIN = 16  # past this, a block's edge changes the result by less than the grid of patches does
-_DEFAULT_PATCH = 8
 
 
 def denoise_image(
@@ -137,7 +137,7 @@ def _top_k(
     from denoise.textbook import TopK
 
     height, width = layout.planes(data).shape[-2:]
-    size = min(_DEFAULT_PATCH, height, width) if patch_size is None else check_count(patch_size, "patch_size")
+    size = min(DEFAULT_PATCH_SIZE, height, width) if patch_size is None else check_count(patch_size, "patch_size")
     if size > min(height, width):
         raise ValueError(
             f"patch_size={size} does not fit a {height}x{width} picture. Pass {min(height, width)} or less."
@@ -168,9 +168,9 @@ def _adaptive(
     if is_lazy(data):
         import dask
 
-        plan = dask.delayed(_plan, pure=True, traverse=False)(sample_tiles(planes), sigma, strength, quality)
+        denoiser = dask.delayed(_denoiser, pure=True, traverse=False)(sample_tiles(planes), sigma, strength, quality)
     else:
-        plan = _plan(sample_tiles(planes), sigma, strength, quality)
+        denoiser = _denoiser(sample_tiles(planes), sigma, strength, quality)
 
     # The planes next to each other along the last stack axes are filtered together.
     depths: list[int] = []
@@ -184,18 +184,18 @@ def _adaptive(
         block.insert(layout.channel_axis, None)
     margin = layout.per_axis(data.ndim, channels=0, stack=0, picture=(_MARGIN, _MARGIN))
     return map_heavy_blocks(
-        _denoise_block, data, layout, plan, block=block, margin=margin, workers=workers, progress=progress
+        _denoise_block, data, layout, denoiser, block=block, margin=margin, workers=workers, progress=progress
     )
 
 
-def _plan(tiles: np.ndarray, noise: NoiseModel | None, strength: float, quality: Quality) -> Plan:
+def _denoiser(tiles: np.ndarray, noise: NoiseModel | None, strength: float, quality: Quality) -> BlockDenoiser:
     noise = noise or measure_noise(tiles)
-    return Plan(noise, strength, strength * noise.spectrum[0, MIDDLE] / contrast_of(tiles), quality)
+    return BlockDenoiser(noise, strength, strength * noise.spectrum[0, MIDDLE] / contrast_of(tiles), quality)
 
 
 def _denoise_block(
-    block: np.ndarray, layout: ImageLayout, plan: Plan, *, workers: int, report: Callable[[float], None]
+    block: np.ndarray, layout: ImageLayout, denoiser: BlockDenoiser, *, workers: int, report: Report
 ) -> np.ndarray:
     result = block.copy()
-    layout.planes(result)[...] = plan.denoise(layout.planes(block), workers, report)
+    layout.planes(result)[...] = denoiser.denoise(layout.planes(block), workers, report)
     return result

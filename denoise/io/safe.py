@@ -22,7 +22,7 @@ def check_free(path: Path, *, overwrite: bool) -> None:
     """Raise OSError if `path` cannot be written, or is taken and may not be replaced."""
     check_writable(path.parent)
     if not overwrite and os.path.lexists(path):
-        raise FileExistsError(f"{path} already exists. Choose another name, or pass --overwrite.")
+        raise FileExistsError(f"{path} already exists. Choose another name, or pass `overwrite`.")
 
 
 @contextmanager

@@ -9,8 +9,9 @@ import numpy as np
 from denoise.arrays import is_lazy
 from denoise.blocks import regions
 from denoise.io.images.lazy import MappedArray, as_dask, wants_lazy
-from denoise.io.images.storing import Progress, store
+from denoise.io.images.storing import store
 from denoise.io.safe import whole_or_nothing
+from denoise.progress import Report
 
 _CHUNK_CHANNELS, _CHUNK_SAMPLES = 64, 1 << 15
 
@@ -30,7 +31,7 @@ def read_array(path: Path, *, lazy: bool | None = None) -> Any:
 
 
 def write_array(
-    data: Any, path: Path, *, source: Path, time_axis: int, overwrite: bool, progress: Progress, workers: int | None
+    data: Any, path: Path, *, source: Path, time_axis: int, overwrite: bool, progress: Report, workers: int | None
 ) -> None:
     """Write NPY or Zarr. A Zarr copy of a Zarr `source` keeps its chunks, codecs and attributes."""
     with whole_or_nothing(path, overwrite=overwrite) as draft:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from denoise.arrays import is_lazy, to_dtype, working_dtype
-from denoise.blocks import share_of
 from denoise.image import denoise_image, estimate_noise
 from denoise.io.images.picture import Extra, ImageFile, Picture, flip_lab_signs
-from denoise.io.images.storing import Progress
+from denoise.progress import Report, share_of
 
 _CHANNEL_AXES = "SCE"  # Samples, channels and wavelengths: the first that a picture has is denoised jointly.
 
 
-def denoise_file(image: ImageFile, progress: Progress, **options: Any) -> tuple[ImageFile, list[str]]:
+def denoise_pictures(image: ImageFile, progress: Report, **options: Any) -> tuple[ImageFile, list[str]]:
     """Denoise every picture with the options of `denoise_image`, and say what noise each had."""
     pictures, found = [], list[str]()
     for number, picture in enumerate(image.pictures):
@@ -25,7 +24,7 @@ def denoise_file(image: ImageFile, progress: Progress, **options: Any) -> tuple[
     return replace(image, pictures=pictures), found
 
 
-def _denoise_picture(picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Picture:
+def _denoise_picture(picture: Picture, found: list[str], progress: Report, options: dict[str, Any]) -> Picture:
     if picture.pixels.dtype == bool or picture.white == 1:
         found.append("black and white only, so left as it is")
         return picture
@@ -72,7 +71,7 @@ def _pages_are_alike(picture: Picture) -> bool:
     return bool(np.einsum("ij,ij->", coarse[1:], coarse[:-1]) >= 0.5 * sizes[1:] @ sizes[:-1])
 
 
-def _denoise_part(part: Any, picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Any:
+def _denoise_part(part: Any, picture: Picture, found: list[str], progress: Report, options: dict[str, Any]) -> Any:
     """Denoise (stack..., rows, columns, channels), leaving alpha exactly as it is."""
     extras = [Extra.DATA] * (part.shape[-1] - len(picture.extras)) + list(picture.extras)
     data = [channel for channel, extra in enumerate(extras) if extra == Extra.DATA]
@@ -93,7 +92,7 @@ def _denoise_part(part: Any, picture: Picture, found: list[str], progress: Progr
     return cleaned.astype(part.dtype, copy=False)
 
 
-def _denoise(colours: Any, picture: Picture, found: list[str], progress: Progress, options: dict[str, Any]) -> Any:
+def _denoise(colours: Any, picture: Picture, found: list[str], progress: Report, options: dict[str, Any]) -> Any:
     n_channels = colours.shape[-1]
     values = colours[..., 0] if n_channels == 1 else colours
     if picture.missing is not None:

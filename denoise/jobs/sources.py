@@ -1,25 +1,21 @@
 """Reading any one input for `denoise compare` and `denoise explain`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from cyclopts import Parameter
+import numpy as np
 
-from denoise.cli.terminal import complain
+from denoise.io.images import read_image
+from denoise.io.images.excerpt import excerpt
+from denoise.io.images.formats import is_image
+from denoise.io.safe import check_free
+from denoise.io.signal_arrays import read_array
 from denoise.jobs.targets import check_not_input
-
-Input = Annotated[Path, Parameter(name="IN", help="An image, a table, an array or a recording.")]
-Reference = Annotated[Path | None, Parameter(help="The clean version of the input, for PSNR and the like.")]
-Columns = Annotated[
-    list[str] | None,
-    Parameter(consume_multiple=True, help="A table's columns, by name or by number from 1. By default, all signals."),
-]
-Sfreq = Annotated[float | None, Parameter(help="The sampling rate in Hz, where the file does not give it.")]
-ArrayKind = Annotated[
-    Literal["auto", "image", "signal"], Parameter(help="What an NPY file holds. By default its shape decides.")
-]
+from denoise.report.pages.page import checked_path
+from denoise.subjects.kinds import is_signal_shape
 
 # Of a stack: enough planes to help each other as they do in `denoise image`, and few enough for the slow rivals.
 _MOST_PLANES, _MOST_PIXELS = 12, 1 << 22
@@ -27,7 +23,7 @@ _SECONDS = re.compile(r"(t|time)?\W*_?\(?(s|secs?|seconds)\)?\]?|times?", re.IGN
 
 
 @dataclass(frozen=True)
-class Source:
+class InputData:
     """The data of a file, with the keywords that tell `compare` and `explain` what it is."""
 
     data: Any
@@ -40,15 +36,13 @@ class Source:
 
 def check_outputs(outputs: list[Path], suffixes: tuple[str, ...], *sources: Path | None, overwrite: bool) -> None:
     """Refuse an output that cannot be written before any work is done."""
-    from denoise.io.safe import check_free
-    from denoise.report.pages.page import checked_path
 
     for output in outputs:
         check_not_input(checked_path(output, suffixes), *filter(None, sources))
         check_free(output, overwrite=overwrite)
 
 
-def read_pair(path: Path, reference: Path | None, **reading: Any) -> tuple[Source, Any]:
+def read_pair(path: Path, reference: Path | None, note: Callable[[str], None], **reading: Any) -> tuple[InputData, Any]:
     """Read the input and the data of its reference, if it has one."""
     noisy = _read_source(path, **reading)
     truth = _read_source(reference, **reading) if reference else None
@@ -56,13 +50,12 @@ def read_pair(path: Path, reference: Path | None, **reading: Any) -> tuple[Sourc
         parts = " and ".join(each.part or "the whole" for each in (noisy, truth))
         raise ValueError(f"{path} and {reference} differ in shape, and would give {parts}. Pass files of one shape.")
     if noisy.part:
-        complain(f"Using {noisy.part} in {path}.", kind="note")
+        note(f"Using {noisy.part} in {path}.")
     return noisy, truth.data if truth else None
 
 
-def _read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: float | None) -> Source:
+def _read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: float | None) -> InputData:
     """Read an image, a table, an array or a recording, by the file's name."""
-    from denoise.io.images.formats import is_image
 
     path.stat()  # names a missing file as such, whatever its ending
     suffix = path.suffix.lower()
@@ -84,39 +77,34 @@ def _read_source(path: Path, *, kind: str, columns: list[str] | None, sfreq: flo
     raise ValueError(f"{path} is not an image, a table, an NPY array or a recording that can be read.")
 
 
-def _image(path: Path, sfreq: float | None) -> Source:
-    from denoise.io.images import read_image
-    from denoise.io.images.excerpt import excerpt
+def _image(path: Path, sfreq: float | None) -> InputData:
 
     picture = read_image(path).pictures[0]
     fitting = _MOST_PIXELS // (picture.length("Y") * picture.length("X"))
     planes, part = excerpt(picture, min(max(fitting, 1), _MOST_PLANES))
-    return Source(planes, {"kind": "image", "sfreq": sfreq}, part)
+    return InputData(planes, {"kind": "image", "sfreq": sfreq}, part)
 
 
-def _array(path: Path, kind: str, sfreq: float | None) -> Source:
-    from denoise.io.signal_arrays import read_array
-    from denoise.subjects.kinds import is_signal_shape
+def _array(path: Path, kind: str, sfreq: float | None) -> InputData:
 
     data = read_array(path, lazy=False)
     # As in `denoise signal`, time is the longer axis.
     if data.ndim == 2 and len(data) > data.shape[1] and kind != "image":
         data = data.T if kind == "signal" or sfreq or is_signal_shape(data.T.shape) else data
-    return Source(data, {"kind": kind, "sfreq": sfreq})
+    return InputData(data, {"kind": kind, "sfreq": sfreq})
 
 
-def _recording(path: Path, sfreq: float | None) -> Source:
+def _recording(path: Path, sfreq: float | None) -> InputData:
     import mne
 
     from denoise.io.recordings import read_recording
 
     with mne.use_log_level("warning"):
         inst = read_recording(path, sfreq=sfreq).inst
-    return Source(inst[0] if isinstance(inst, list) else inst, {})
+    return InputData(inst[0] if isinstance(inst, list) else inst, {})
 
 
-def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> Source:
-    import numpy as np
+def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> InputData:
     import pandas as pd
 
     from denoise.io.tables import read_table, signal_columns
@@ -132,4 +120,4 @@ def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> Source
             step = (clock.values[known[-1]] - clock.values[known[0]]) / (known[-1] - known[0])
             # A bare "time" that advances by 1 or more is as likely to be in milliseconds or samples.
             sfreq = float(f"{1 / step:.5g}") if 0 < step < 1 else None
-    return Source(frame, {"sfreq": sfreq})
+    return InputData(frame, {"sfreq": sfreq})

@@ -2,8 +2,14 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+
+def has_suffix(*suffixes: str) -> Callable[[Path], bool]:
+    """Make a test for names that end in one of the lower-case suffixes, in any letter case."""
+    return lambda path: path.name.lower().endswith(suffixes)
 
 
 def check_not_input(target: Path, *sources: Path) -> None:
@@ -61,3 +67,22 @@ def _walk(folder: Path, accepts: Callable[[Path], bool], output: Path) -> Iterat
             yield path
         elif not path.is_symlink() and path.resolve() != output:
             yield from _walk(path, accepts, output)
+
+
+def plan(targets: dict[Path, Path], overwrite: bool, refuse: Callable[[str], None]) -> tuple[dict[Path, Path], int]:
+    """Give the outputs of a batch that are still to write, and the number already finished."""
+    sources = {source.resolve() for source in targets}
+    claims = Counter(str(target).casefold() for target in targets.values())  # Many disks ignore letter case.
+    pending, finished = {}, 0
+    for source, target in targets.items():
+        if not source.exists():
+            refuse(f"{source} does not exist.")
+        elif target.resolve() in sources:
+            refuse(f"{source}: its output {target} would replace an input. Choose another folder.")
+        elif claims[str(target).casefold()] > 1:
+            refuse(f"{source}: another input would also be written to {target}. Rename one, or run them apart.")
+        elif target.exists() and not overwrite:
+            finished += 1
+        else:
+            pending[source] = target
+    return pending, finished

@@ -1,6 +1,5 @@
 """The PCA projector, as a scikit-learn estimator."""
 
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from denoise.arrays import as_real, check_amount, is_lazy, reject_infinity, rewrap, to_dtype
 from denoise.pca import rules
-from denoise.pca.basis import components_from_scores, fix_signs, principal_axes
+from denoise.pca.basis import Basis, fit, fit_rows, regress
 from denoise.pca.moments import Moments
 
 _SHRINKAGES = ("auto", "none", "optimal", "wiener")
@@ -105,9 +104,7 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.n_features_in_ = len(moments.mean)
         self._check_options(None, self.n_features_in_)
         self._set_centre(moments.count, moments.mean, np.diag(moments.covariance))
-        variances, components = principal_axes(moments.covariance / np.outer(self.scale_, self.scale_))
-        self._apply_rules(variances)
-        self.components_ = fix_signs(components[: self.n_components_])
+        self._keep(fit(moments.covariance / np.outer(self.scale_, self.scale_), rule=self._rule))
         self._moments: Moments | None = moments
         return self
 
@@ -122,9 +119,7 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         scores = check_array(X, dtype=_FLOATS, ensure_all_finite=False, input_name="X")
         if scores.shape[1] != self.n_components_:
             raise ValueError(f"X has {scores.shape[1]} columns. Pass {self.n_components_}, one per component.")
-        loadings = (self.gains_[:, None] * self.components_ * self.scale_).astype(scores.dtype)
-        # Feature by feature in memory, which is the order in which extractors merge.
-        rows = (loadings.T @ scores.T).T
+        rows = self._basis.rebuild(scores)
         rows += self.mean_.astype(scores.dtype)
         return rows
 
@@ -145,9 +140,9 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite=False)
 
     def _check_options(self, n_rows: int | None, n_features: int) -> None:
-        check_components(self.n_components, n_features, f"the {n_features} feature(s) of X")
+        rules.check_components(self.n_components, n_features, f"the {n_features} feature(s) of X")
         if n_rows is not None:
-            check_components(self.n_components, n_rows, f"the {n_rows} sample(s) of X")
+            rules.check_components(self.n_components, n_rows, f"the {n_rows} sample(s) of X")
         if self.shrinkage not in _SHRINKAGES:
             raise ValueError(f"shrinkage={self.shrinkage!r} is not known. Pass one of {_SHRINKAGES}.")
         if self.sigma is not None:
@@ -169,9 +164,7 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self._set_centre(len(rows), mean, np.einsum("ij,ij->j", centred, centred) / freedom)
         if self.standardize:
             centred /= self.scale_
-        variances, unit_scores = principal_axes(centred @ centred.T / freedom)
-        self._apply_rules(variances)
-        self.components_ = fix_signs(components_from_scores(centred, unit_scores[: self.n_components_]))
+        self._keep(fit_rows(centred, rule=self._rule, ddof=1))
         self._moments = None
         return self
 
@@ -184,42 +177,41 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             varies = deviations > 1e-14 * np.abs(mean)
             self.scale_[varies] = deviations[varies]
 
-    def _apply_rules(self, variances: np.ndarray) -> None:
-        n_rows, n_features = max(self.n_samples_seen_ - 1, 1), self.n_features_in_
-        if self.sigma is None:
-            rank, self.sigma_ = _rank_and_noise_in_span(variances, n_rows, n_features)
-        else:
-            self.sigma_ = float(self.sigma)
-            rank = int(rules.rank_above_noise(variances, n_rows, n_features, self.sigma_))
-        if isinstance(self.n_components, Integral):
-            rank = int(self.n_components)
-        elif not isinstance(self.n_components, str):
-            rank = int(rules.rank_for_share(variances, self.n_components))
-        self.n_components_ = self._n_features_out = max(rank, 1)
-        self.spectrum_ = variances[: self.n_samples_seen_]
-        self.noise_floor_ = float(self.sigma_**2 * rules.noise_edge(n_rows, n_features) / n_rows)
-        self.explained_variance_ = kept = variances[: self.n_components_]
-        self.explained_variance_ratio_ = kept / (variances.sum() or 1)
-        self.singular_values_ = np.sqrt(kept * n_rows)
-        if self.shrinkage == "wiener":
-            self.gains_ = rules.wiener_gains(kept, self.sigma_**2)
-        elif self.shrinkage == "optimal" or (self.shrinkage == self.n_components == "auto"):
-            self.gains_ = rules.optimal_gains(kept, n_rows, n_features, self.sigma_)
-        else:
-            self.gains_ = np.ones(len(kept))
+    @property
+    def _size(self) -> tuple[int, int]:
+        return max(self.n_samples_seen_ - 1, 1), self.n_features_in_
+
+    @property
+    def _rule(self) -> rules.Rule:
+        return rules.textbook(self.n_components, *self._size, self.shrinkage, self.sigma)
+
+    @property
+    def _basis(self) -> Basis:
+        return Basis(self.components_ / self.scale_, (self.components_ * self.scale_).T, self.spectrum_, self.gains_)
+
+    def _keep(self, basis: Basis) -> None:
+        # With each largest loading positive, the signs do not depend on the LAPACK build.
+        largest = np.take_along_axis(basis.unmixing, np.abs(basis.unmixing).argmax(axis=1, keepdims=True), axis=1)
+        self.components_ = np.ascontiguousarray(basis.unmixing * np.where(largest < 0, -1, 1))
+        self.gains_, self.spectrum_ = basis.gains, basis.spectrum[: self.n_samples_seen_]
+        self.n_components_ = self._n_features_out = len(basis.gains)
+        measured = rules.rank_and_noise_in_span(basis.spectrum, *self._size)[1]
+        self.sigma_ = measured if self.sigma is None else float(self.sigma)
+        self.noise_floor_ = float(self.sigma_**2 * rules.noise_edge(*self._size) / self._size[0])
+        self.explained_variance_ = basis.variances
+        self.explained_variance_ratio_ = basis.variances / (basis.spectrum.sum() or 1)
+        self.singular_values_ = np.sqrt(basis.variances * self._size[0])
 
     def _scores(self, rows: np.ndarray) -> np.ndarray:
-        rounded_mean = self.mean_.astype(rows.dtype)
-        centred = rows - rounded_mean
-        weights = self.components_ / self.scale_
+        basis, rounded_mean = self._basis, self.mean_.astype(rows.dtype)
         with np.errstate(invalid="ignore"):
-            scores = (weights.astype(rows.dtype) @ centred.T).T
-        scores -= (weights @ (self.mean_ - rounded_mean)).astype(rows.dtype)
+            scores = basis.score(rows - rounded_mean)
+        scores -= basis.score(self.mean_[None] - rounded_mean).astype(rows.dtype)
         for row in np.flatnonzero(~np.isfinite(scores[:, 0])):
             known = ~np.isnan(reject_infinity(rows[row], "X"))
             values = (rows[row] - self.mean_)[known] / self.scale_[known]
             # Directions that the known values barely see would amplify their noise.
-            scores[row] = np.linalg.lstsq(self.components_[:, known].T, values, rcond=1e-2)[0]
+            scores[row] = regress(values, self.components_[:, known], cutoff=1e-2)[0]
         return scores
 
     def __sklearn_tags__(self) -> Tags:
@@ -229,36 +221,9 @@ class PCAProjector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return tags
 
 
-def check_components(n_components: Any, most: int, limit: str) -> None:
-    """Refuse anything but "auto", a share, or a count up to `most`; `limit` says in words what sets that bound."""
-    if isinstance(n_components, Integral) and not isinstance(n_components, bool) and int(n_components) > 0:
-        if int(n_components) > most:
-            raise ValueError(f"n_components={n_components} exceeds {limit}. Pass {most} or fewer.")
-    elif not (n_components == "auto" or (isinstance(n_components, Real) and 0 < float(n_components) < 1)):
-        raise ValueError(
-            f'n_components={n_components!r} is not valid. Pass a count from 1 up, a share between 0 and 1, or "auto".'
-        )
-
-
 def _finite_moments(rows: np.ndarray) -> Moments:
     with np.errstate(invalid="ignore"):
         moments = Moments.of(rows)
     if moments.count < len(rows) or not np.isfinite(moments.mean).all():
         reject_infinity(rows, "X")
     return moments
-
-
-def _rank_and_noise_in_span(variances: np.ndarray, n_rows: int, n_features: int) -> tuple[int, float]:
-    """Estimate within the space that the data spans: constant or dependent features would hide the noise floor."""
-    spanned = int(np.count_nonzero(variances > 1e-13 * variances[0]))
-    full = min(n_rows, n_features)
-    if spanned < full:
-        if 2 * spanned <= full or full - spanned > 2 + full // 8:  # more than a few: low-rank data without noise
-            return spanned, 0.0
-        n_rows, n_features = (n_rows, spanned) if n_features <= n_rows else (spanned, n_features)
-        variances = variances * full / spanned if n_rows == spanned else variances
-    rank, sigma = rules.rank_and_noise(variances, n_rows, n_features)
-    # One component alone cannot show that it is noise when others are exactly zero, or when there are no others.
-    if rank == spanned - 1 and (spanned < full or spanned == 1):
-        return spanned, 0.0
-    return int(rank), float(sigma)

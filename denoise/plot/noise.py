@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from denoise.plot.style import PALETTE, axes, figure_of, legend
+from denoise.subjects.kinds import noise_model_of
 
 
 def noise_by_brightness(noise: Any, *, ax: Axes | None = None) -> Figure:
@@ -24,7 +25,7 @@ def noise_by_brightness(noise: Any, *, ax: Axes | None = None) -> Figure:
     >>> figure.axes[0].get_xlabel()
     'Brightness (pixel value)'
     """
-    model = _model(noise)
+    model = noise_model_of(noise)
     return _levels(model.by_brightness(), model.channel_names, "Brightness (pixel value)", ax)
 
 
@@ -43,14 +44,8 @@ def noise_by_frequency(noise: Any, *, ax: Axes | None = None) -> Figure:
     >>> figure.axes[0].get_xlabel()
     'Frequency (cycles per pixel)'
     """
-    model = _model(noise)
+    model = noise_model_of(noise)
     return _levels(model.by_frequency(), model.channel_names, "Frequency (cycles per pixel)", ax)
-
-
-def _model(noise: Any) -> Any:
-    from denoise.image import NoiseModel, estimate_noise
-
-    return noise if isinstance(noise, NoiseModel) else estimate_noise(noise)
 
 
 def _levels(curves: tuple[np.ndarray, np.ndarray], names: list[str], label: str, ax: Axes | None) -> Figure:

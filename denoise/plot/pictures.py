@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from denoise.plot import style
-from denoise.subjects.kinds import Image, Subject
+from denoise.subjects.kinds import ImageSubject, Subject
 from denoise.subjects.values import difference, middle, rms
 
 Window = tuple[slice, slice]
@@ -54,7 +54,7 @@ def checked_crop(subject: Subject, crop: Sequence[int] | None) -> Window | None:
     """Turn (left, top, width, height) into slices, if it lies inside the picture."""
     if crop is None:
         return None
-    if not isinstance(subject, Image):
+    if not isinstance(subject, ImageSubject):
         raise ValueError(f"crop={crop!r} applies only to images. Leave it out.")
     shape = subject.values(subject.data).shape[1:]
     if len(crop) == 4:
@@ -71,7 +71,7 @@ def difference_limit(differences: Sequence[np.ndarray]) -> float:
 
 
 def side_by_side(
-    figure: Figure, subject: Image, noisy: Shown, results: list[Shown], reference: Shown | None, crop: Any = None
+    figure: Figure, subject: ImageSubject, noisy: Shown, results: list[Shown], reference: Shown | None, crop: Any = None
 ) -> Figure:
     """Draw one crop of each version and, beneath it, what that version lacks of the input."""
     panels = [noisy, *([reference] if reference else []), *results]

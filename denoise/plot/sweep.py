@@ -1,8 +1,7 @@
-"""The textbook reconstruction as the number of components grows."""
+"""The figure of the textbook reconstruction as the number of components grows."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,94 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from denoise.arrays import check_count
-from denoise.extract import PatchExtractor, WindowExtractor
 from denoise.metrics import psnr
 from denoise.plot import style
 from denoise.plot.pictures import busiest_window
-from denoise.subjects.kinds import Image, Kind, Recording, Subject, checked_reference, subject_of
-from denoise.subjects.values import middle, peak_of, removed_part, rms
+from denoise.subjects.kinds import ImageSubject, Kind, subject_of
+from denoise.subjects.sweep import Sweep
+from denoise.subjects.values import middle, peak_of
 
-if TYPE_CHECKING:
-    from denoise.pca.projector import PCAProjector
-
-_PIXELS = 512 * 512
-_VALUES = 1 << 19
-_PATCH, _WINDOW = 7, 64
-_FEWEST_CHANNELS = 3  # from here on, a row is one moment across the channels
 _STRIP = 5
-
-
-class Sweep:
-    """One basis fitted to the data, or to the middle of large data, and the reconstructions that it gives."""
-
-    def __init__(
-        self,
-        subject: Subject,
-        reference: Any = None,
-        *,
-        patch_size: int | None = None,
-        window: int | None = None,
-        n_components: int | float | str | None = None,
-    ) -> None:
-        from denoise.textbook import TopK
-
-        if (window if isinstance(subject, Image) else patch_size) is not None:
-            unused = f"window={window!r}" if isinstance(subject, Image) else f"patch_size={patch_size!r}"
-            raise ValueError(f"{unused} does not apply to this data. Leave it out.")
-        if isinstance(subject, Recording) and len(set(subject.types)) > 1:  # one basis cannot mix units
-            subject = Recording(subject.data, only=max(subject.types, key=subject.types.count))
-        size = _PIXELS if isinstance(subject, Image) else max(_VALUES // len(subject.names), 4096)
-        self.subject = subject.like(subject.excerpt(subject.data, size))
-        self.noisy = self.subject.values(self.subject.data)
-        self.reference, self.truth = None, None
-        if reference is not None:
-            if not isinstance(subject, Recording):  # which may be too long to read whole
-                subject.values(reference, "reference")
-            self.reference = subject.excerpt(reference, size)
-            self.truth = checked_reference(self.subject, self.reference)
-        self.shape: tuple[int, ...]
-        if isinstance(subject, Image):
-            side = min(_PATCH, *self.noisy.shape[1:3]) if patch_size is None else check_count(patch_size, "patch_size")
-            self.shape = (side, side, self.noisy.shape[-1])
-            self.top_k = TopK(PatchExtractor(side), span=(1, side, side, None))
-        else:
-            usual = 1 if len(self.noisy) >= _FEWEST_CHANNELS else min(_WINDOW, self.noisy.shape[1] // 4)
-            self.shape = (len(self.noisy), usual if window is None else check_count(window, "window"))
-            self.top_k = TopK(WindowExtractor(self.shape[1]), span=(None, self.shape[1]))
-        self.projector = self.top_k.fit(self.noisy, "auto" if n_components is None else n_components)
-        if n_components is None:
-            # Many components clear the noise floor. Kept whole, only those that are more signal than noise help.
-            self.projector = self.keeping(max(int(np.count_nonzero(self.projector.gains_ > 0.5)), 1))
-        self._outputs: dict[int, np.ndarray] = {}
-
-    @cached_property
-    def ranks(self) -> list[int]:
-        """Up to a dozen counts, from 1 to all, and the one that the projector chose."""
-        spread = np.geomspace(1, len(self.projector.spectrum_), 11).round().astype(int)
-        return sorted({*spread.tolist(), self.projector.n_components_})
-
-    def keeping(self, rank: int) -> "PCAProjector":
-        """Return the textbook projector of the same rows with `rank` components."""
-        return type(self.projector)(rank).fit_moments(self._moments)
-
-    @cached_property
-    def _moments(self) -> Any:
-        return self.top_k.moments(self.noisy)
-
-    def output(self, rank: int) -> np.ndarray:
-        """Return the values rebuilt from `rank` components."""
-        if rank not in self._outputs:
-            self._outputs[rank] = self.top_k.rebuild(self.noisy, self.keeping(rank))
-        return self._outputs[rank]
-
-    def score(self, rank: int) -> float:
-        """Return the PSNR or, with no reference, the root mean square of what was removed."""
-        if self.truth is None:
-            return rms(removed_part(self.noisy, self.output(rank)))
-        return psnr(self.truth, self.output(rank), data_range=peak_of(self.truth))
-
-    def caption(self, rank: int) -> str:
-        return f"removed {self.score(rank):.3g}" if self.truth is None else f"{self.score(rank):.1f} dB"
 
 
 def rank_sweep(
@@ -122,7 +41,7 @@ def rank_sweep(
     ranks : sequence of int, optional
         The values of k. By default about a dozen, from 1 to all.
     patch_size, window : int, optional
-        A row's size: by default 7 pixels square; 64 samples; or, for three channels or more, one sample of each.
+        A row's size: by default 8 pixels square; 64 samples; or, for three channels or more, one sample of each.
     kind : {"auto", "image", "signal"}
         As for `compare`.
     ax : Axes, optional
@@ -178,7 +97,7 @@ def draw_curve(sweep: Sweep, ax: Axes) -> Figure:
 def _draw_strip(sweep: Sweep, cells: dict[int, Axes]) -> None:
     for rank, ax in cells.items():
         ax.set_title(f"k = {rank}\n{sweep.caption(rank)}", fontsize=10)
-        if isinstance(sweep.subject, Image):
+        if isinstance(sweep.subject, ImageSubject):
             plane = middle(sweep.noisy if sweep.truth is None else sweep.truth)
             style.show_plane(ax, middle(sweep.output(rank))[busiest_window(plane, 128)], style.brightness_limits(plane))
         else:

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from denoise.plot import style
 from denoise.plot.pictures import Shown
 from denoise.plot.scalp import Scalp
-from denoise.subjects.kinds import Recording, Traces
-from denoise.subjects.survey import Span, Survey
+from denoise.subjects.kinds import RecordingSubject, TraceSubject
+from denoise.subjects.survey import Span, TraceSurvey
 
 _MOST_LANES = 12
 _MOST_BARS = 24
 
 
-def method_by_method(figure: Figure, survey: Survey, results: Sequence[Shown], featured: int) -> Figure:
+def method_by_method(figure: Figure, survey: TraceSurvey, results: Sequence[Shown], featured: int) -> Figure:
     """Draw each result and what it removed, on the channel and span that the featured one changed most."""
     subject, channel = survey.subject, int(survey.results[featured].removed_by_channel.argmax())
     span = survey.busiest(survey.results[featured], survey.screenful)[0]
@@ -49,7 +49,7 @@ def method_by_method(figure: Figure, survey: Survey, results: Sequence[Shown], f
     return figure
 
 
-def spectra(ax: Axes, survey: Survey, labels: Sequence[str], unit: str) -> Figure:
+def spectra(ax: Axes, survey: TraceSurvey, labels: Sequence[str], unit: str) -> Figure:
     """Draw the spectrum of each version, averaged over the channels that are in `unit`."""
     ax = style.axes(ax)
     channels = np.array(survey.subject.units) == unit
@@ -69,7 +69,7 @@ def spectra(ax: Axes, survey: Survey, labels: Sequence[str], unit: str) -> Figur
     return style.figure_of(ax)
 
 
-def before_and_after(figure: Figure, survey: Survey, channels: np.ndarray, spans: Sequence[Span]) -> Figure:
+def before_and_after(figure: Figure, survey: TraceSurvey, channels: np.ndarray, spans: Sequence[Span]) -> Figure:
     """Draw channels of one unit over the span that changed most, beside what was removed from them."""
     subject, (result,) = survey.subject, survey.results
     most_changed = channels[result.removed_by_channel[channels].argmax()]
@@ -98,7 +98,7 @@ def before_and_after(figure: Figure, survey: Survey, channels: np.ndarray, spans
     return figure
 
 
-def removed_by_channel(ax: Axes, survey: Survey, recording: Recording, channels: np.ndarray) -> Figure:
+def removed_by_channel(ax: Axes, survey: TraceSurvey, recording: RecordingSubject, channels: np.ndarray) -> Figure:
     """Draw the amount removed from channels of one type: on the head if they have positions, and otherwise as bars."""
     import mne
 
@@ -120,5 +120,5 @@ def removed_by_channel(ax: Axes, survey: Survey, recording: Recording, channels:
     return style.figure_of(ax)
 
 
-def _times(subject: Traces, span: Span) -> np.ndarray:
+def _times(subject: TraceSubject, span: Span) -> np.ndarray:
     return subject.start + np.arange(*span) / (subject.sfreq or 1)

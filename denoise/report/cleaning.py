@@ -8,10 +8,10 @@ import numpy as np
 
 from denoise.plot import style, traces
 from denoise.report.pages.page import Exhibit, Page, render
-from denoise.report.pages.table import Column, Table
+from denoise.report.pages.table import Heading, ScoreTable
 from denoise.report.pages.trace_view import trace_view
-from denoise.subjects.kinds import Recording, subject_of
-from denoise.subjects.survey import Span, Survey
+from denoise.subjects.kinds import RecordingSubject, subject_of
+from denoise.subjects.survey import Span, TraceSurvey
 
 
 def eeg_report(before: Any, after: Any, *, summary: Any = None, title: str | None = None) -> "CleaningReport":
@@ -35,7 +35,7 @@ def eeg_report(before: Any, after: Any, *, summary: Any = None, title: str | Non
     ['Before and after', 'Spectrum', 'Removed from each channel']
     """
     recording = subject_of(before)
-    if not isinstance(recording, Recording):
+    if not isinstance(recording, RecordingSubject):
         raise ValueError(f"before is a {type(before).__name__}. Pass a Raw, Epochs or Evoked, or use compare.")
     return CleaningReport(recording, after, summary, title or "Cleaning report")
 
@@ -43,9 +43,9 @@ def eeg_report(before: Any, after: Any, *, summary: Any = None, title: str | Non
 class CleaningReport:
     """The result of `eeg_report`. `save` writes a page, `add_to` joins an `mne.Report`, and a notebook shows it."""
 
-    def __init__(self, recording: Recording, after: Any, summary: Any, title: str) -> None:
+    def __init__(self, recording: RecordingSubject, after: Any, summary: Any, title: str) -> None:
         self.recording, self.summary, self.title = recording, summary, title
-        self.survey = Survey(recording, [after])
+        self.survey = TraceSurvey(recording, [after])
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the page, whole or not at all. An existing file is replaced only with `overwrite`."""
@@ -104,11 +104,11 @@ class CleaningReport:
         steps = [step for name, step in self.summary.steps.items() if name in ("blinks", "bursts")]
         return [(sample(s.start, s.epoch), sample(s.stop, s.epoch)) for step in steps for s in step.spans]
 
-    def _table(self) -> Table | None:
+    def _table(self) -> ScoreTable | None:
         if self.summary is None:
             return None
-        shares = [Column("Power removed", ".2%"), Column("Samples changed", ".1%")]
-        table = Table("What each step did", [Column("Step"), *shares, Column("Finding")])
+        shares = [Heading("Power removed", ".2%"), Heading("Samples changed", ".1%")]
+        table = ScoreTable("What each step did", [Heading("Step"), *shares, Heading("Finding")])
         for name, step in self.summary.steps.items():
             table.add([name, step.power_removed, step.samples_changed, step.found])
         return table

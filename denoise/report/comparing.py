@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from denoise.arrays import check_amount, to_dtype
-from denoise.blocks import Progress, reporting, run_tasks, share_of
+from denoise.blocks import run_tasks
+from denoise.progress import Progress, Report, reporting, share_of
 from denoise.report import scores
 from denoise.report.comparison import Comparison
 from denoise.report.rivals.choosing import Choices, built_in_methods, chosen_methods
 from denoise.report.rivals.methods import Method
 from denoise.report.rivals.tuning import Tuner, excerpt_of
 from denoise.report.rows import Row
-from denoise.subjects.kinds import Kind, Recording, Subject, checked_reference, loaded_copy, subject_of
+from denoise.subjects.kinds import Kind, RecordingSubject, Subject, checked_reference, loaded_copy, subject_of
 from denoise.subjects.values import difference, peak_of, rms
 
 _LEAST_INTEGER_NOISE = 0.3  # rounding alone is noise of this size
@@ -108,7 +109,7 @@ class _Contest:
     def baseline(self) -> Row:
         return Row("input", "Noisy input", self.subject.data, **self._quality(self.noisy))
 
-    def run(self, methods: dict[str, Method], report: Callable[[float], None]) -> list[Row]:
+    def run(self, methods: dict[str, Method], report: Report) -> list[Row]:
         rows = {name: Row(name, method.label, error=why) for name, method in methods.items() if (why := method.missing)}
         fixed = [name for name in methods if name not in rows and not methods[name].knob]
         tuned = [name for name in methods if name not in rows and name not in fixed]
@@ -118,7 +119,7 @@ class _Contest:
         if tuned:
             tuner = self._tuner({methods[name].run: row.output for name, row in rows.items()})
             # Tuning is not timed, so it may share the cores. MNE's logging and warnings are not thread-safe.
-            workers = 1 if isinstance(self.subject, Recording) else None
+            workers = 1 if isinstance(self.subject, RecordingSubject) else None
             searches = run_tasks(
                 lambda name: _tuned(tuner, methods[name]), tuned, workers=workers, progress=share_of(report, 2, 4)
             )
@@ -199,7 +200,7 @@ def _with_noise(subject: Subject, sigma: float, rng: int | np.random.Generator) 
             f"add_noise={sigma:g} would be rounded away in {values.dtype} data. Pass it in their units, such as 25."
         )
     noise = np.random.default_rng(rng).normal(scale=sigma, size=values.shape)
-    if isinstance(subject, Recording):
+    if isinstance(subject, RecordingSubject):
         if not subject.unit:
             raise ValueError("add_noise needs one unit, and the recording mixes sensor types. Pick one type first.")
         noise *= subject.scales
@@ -210,7 +211,7 @@ def _with_noise(subject: Subject, sigma: float, rng: int | np.random.Generator) 
 def _quiet(subject: Subject) -> Iterator[None]:
     """Keep the chatter of a few hundred trial runs from the user."""
     with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
-        if isinstance(subject, Recording):
+        if isinstance(subject, RecordingSubject):
             import mne
 
             stack.enter_context(mne.use_log_level("error"))

@@ -16,11 +16,11 @@ from denoise.plot.pictures import Shown, checked_crop, side_by_side
 from denoise.plot.traces import method_by_method
 from denoise.report.pages.image_view import image_view
 from denoise.report.pages.page import PAGE_SUFFIXES, Exhibit, Page, checked_path, render
-from denoise.report.pages.table import Table
+from denoise.report.pages.table import ScoreTable
 from denoise.report.pages.trace_view import trace_view
 from denoise.report.rows import Row, table_of
-from denoise.subjects.kinds import Image, Subject
-from denoise.subjects.survey import Survey
+from denoise.subjects.kinds import ImageSubject, Subject
+from denoise.subjects.survey import TraceSurvey
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,7 +112,7 @@ class Comparison:
     @property
     def is_flattered(self) -> bool:
         """Whether a picture fills under a quarter of `data_range`, which makes every PSNR and SSIM look good."""
-        if self.data_range is None or not isinstance(self.subject, Image):
+        if self.data_range is None or not isinstance(self.subject, ImageSubject):
             return False
         return 4 * float(np.nanmax(self.subject.values(self.reference))) < self.data_range
 
@@ -126,35 +126,35 @@ class Comparison:
         names = [row.name for row in self._finished]
         return names.index("pca-balanced") if "pca-balanced" in names else 0
 
-    def _table(self) -> Table:
+    def _table(self) -> ScoreTable:
         return table_of(self.rows if self.reference is None else [self.input, *self.rows], self.subject.unit)
 
     def _shown(self, row: Row) -> Shown:
         if row.psnr is None:
             caption = "" if row.removed is None else f"removed {row.removed:.3g} {self.subject.unit}".strip()
         else:
-            caption = f"{row.psnr:.2f} dB" if isinstance(self.subject, Image) else f"SNR {row.snr:.2f} dB"
+            caption = f"{row.psnr:.2f} dB" if isinstance(self.subject, ImageSubject) else f"SNR {row.snr:.2f} dB"
         return Shown(row.label, row.output, caption)
 
     def _pictures(self) -> tuple[Shown, list[Shown], Shown | None]:
         reference = None if self.reference is None else Shown("Reference", self.reference)
         return self._shown(self.input), [self._shown(row) for row in self._finished], reference
 
-    def _survey(self, crop: Crop) -> Survey:
-        assert not isinstance(self.subject, Image)
+    def _survey(self, crop: Crop) -> TraceSurvey:
+        assert not isinstance(self.subject, ImageSubject)
         checked_crop(self.subject, crop)
-        return Survey(self.subject, [row.output for row in self._finished], self.reference)
+        return TraceSurvey(self.subject, [row.output for row in self._finished], self.reference)
 
     def _draw(self, figure: Figure, crop: Crop) -> Figure:
         if not self._finished:
             raise ValueError("No method gave a result to draw. Print the comparison to see why.")
-        if isinstance(self.subject, Image):
+        if isinstance(self.subject, ImageSubject):
             return side_by_side(figure, self.subject, *self._pictures(), crop)
         return method_by_method(figure, self._survey(crop), self._pictures()[1], self._featured)
 
     def _page(self, crop: Crop) -> Page:
         viewer = None
-        if isinstance(self.subject, Image):
+        if isinstance(self.subject, ImageSubject):
             viewer = image_view(self.subject, *self._pictures(), self._featured, crop)
         elif self._finished:
             viewer = trace_view(self._survey(crop), [row.label for row in self._finished], self._featured)
@@ -174,7 +174,7 @@ class Comparison:
                 "Amount removed against time",
                 style.with_unit("Removed, RMS", self.subject.unit),
             )
-        elif isinstance(self.subject, Image):
+        elif isinstance(self.subject, ImageSubject):
             score, label = "psnr", "PSNR (dB)"
         points = [
             {"label": row.label, "seconds": max(row.seconds or 0, 1e-4), "score": value, "ours": row.ours}

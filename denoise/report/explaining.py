@@ -15,8 +15,8 @@ from denoise.plot.sweep import Sweep, draw_curve
 from denoise.report.pages.image_view import image_view
 from denoise.report.pages.page import Exhibit, Page
 from denoise.report.pages.trace_view import trace_view
-from denoise.subjects.kinds import Image, Kind, Recording, subject_of
-from denoise.subjects.survey import Survey
+from denoise.subjects.kinds import ImageSubject, Kind, RecordingSubject, subject_of
+from denoise.subjects.survey import TraceSurvey
 
 _MOST_COMPONENTS = 24
 _MOST_TRACES = 6
@@ -77,7 +77,7 @@ def explain(
         exhibits.append(_exhibit("Scores", f"Each dot is {row}, placed by its first two scores.", scatter))
     if unit := sweep.subject.unit:
         exhibits[0].figure.axes[0].set_ylabel(f"Variance ({unit}²)", **LITERAL)
-    if isinstance(subject, Image):
+    if isinstance(subject, ImageSubject):
         exhibits += _noise_exhibits(subject)
     part = (
         ""
@@ -107,14 +107,14 @@ def _exhibit(title: str, caption: str, draw: Callable[..., Figure]) -> Exhibit:
 def _rows(sweep: Sweep) -> tuple[str, str, dict[str, Any]]:
     """Return what one row is, how to read a component, and the options that draw it so."""
     subject, shape = sweep.subject, sweep.shape
-    if isinstance(subject, Image):
+    if isinstance(subject, ImageSubject):
         looks = "Every patch is a weighted sum of these. Grey is zero; each has its own scale."
         return f"a patch of {shape[0]}x{shape[1]} pixels", looks, {"kind": "patches", "shape": shape}
     if shape[1] > 1:
         looks = "Every window is a weighted sum of these waveforms."
         return f"a window of {shape[1]} samples", looks, {"kind": "waveforms", "shape": shape}
     look: dict[str, Any] = {"feature_names": subject.names}
-    if isinstance(subject, Recording):
+    if isinstance(subject, RecordingSubject):
         import mne
 
         look["info"] = mne.pick_info(subject.data.info, subject.picks)
@@ -123,14 +123,14 @@ def _rows(sweep: Sweep) -> tuple[str, str, dict[str, Any]]:
 
 def _some_rows(sweep: Sweep) -> np.ndarray:
     """Return a few thousand rows, evenly spread."""
-    if isinstance(sweep.subject, Image):
+    if isinstance(sweep.subject, ImageSubject):
         return PatchExtractor(sweep.shape[0], stride=1 + int(np.sqrt(sweep.noisy[..., 0].size / 5000))).extract(
             sweep.noisy
         )
     return WindowExtractor(sweep.shape[1], stride=1 + sweep.noisy.shape[1] // 5000).extract(sweep.noisy)
 
 
-def _noise_exhibits(subject: Image) -> list[Exhibit]:
+def _noise_exhibits(subject: ImageSubject) -> list[Exhibit]:
     from denoise.image import estimate_noise
 
     model = estimate_noise(subject.data)
@@ -151,11 +151,11 @@ def _noise_exhibits(subject: Image) -> list[Exhibit]:
 def _viewer(sweep: Sweep) -> dict[str, Any]:
     subject, kept = sweep.subject, sweep.projector.n_components_
     ranks = sweep.ranks
-    if not isinstance(subject, Image) and len(ranks) > _MOST_TRACES:
+    if not isinstance(subject, ImageSubject) and len(ranks) > _MOST_TRACES:
         ranks = sorted({*ranks[:-1:2], kept})
     results = [Shown(f"k = {rank}", subject.rebuild(sweep.output(rank)), sweep.caption(rank)) for rank in ranks]
     reference = None if sweep.truth is None else Shown("Reference", sweep.reference)
-    if isinstance(subject, Image):
+    if isinstance(subject, ImageSubject):
         return image_view(subject, Shown("Noisy input", subject.data), results, reference, ranks.index(kept))
-    survey = Survey(subject, [result.data for result in results], sweep.reference)
+    survey = TraceSurvey(subject, [result.data for result in results], sweep.reference)
     return trace_view(survey, [result.label for result in results], ranks.index(kept))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from denoise.plot.style import with_unit
-from denoise.report.pages.table import Column, Table
+from denoise.report.pages.table import Heading, ScoreTable
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,18 @@ class Row:
         return {name: value for name, value in vars(self).items() if name not in ("output", "ours")}
 
 
-def table_of(rows: Sequence[Row], unit: str) -> Table:
+def table_of(rows: Sequence[Row], unit: str) -> ScoreTable:
     """Return the table of `rows`, with the columns that any of them fills."""
     numbers = {
-        "psnr": Column("PSNR (dB)", ".2f", largest_first=True),
-        "snr": Column("SNR (dB)", ".2f", largest_first=True),
-        "ssim": Column("SSIM", ".4f", largest_first=True),
-        "removed": Column(with_unit("Removed", unit or "RMS"), "#.4g"),
-        "structure": Column("Structure", ".2f"),
-        "seconds": Column("Time (s)", "#.3g"),
+        "psnr": Heading("PSNR (dB)", ".2f", largest_first=True),
+        "snr": Heading("SNR (dB)", ".2f", largest_first=True),
+        "ssim": Heading("SSIM", ".4f", largest_first=True),
+        "removed": Heading(with_unit("Removed", unit or "RMS"), "#.4g"),
+        "structure": Heading("Structure", ".2f"),
+        "seconds": Heading("Time (s)", "#.3g"),
     }
     filled = [name for name in numbers if any(getattr(row, name) is not None for row in rows)]
-    table = Table("Scores", [Column("Method"), *(numbers[name] for name in filled), Column("Setting")])
+    table = ScoreTable("Scores", [Heading("Method"), *(numbers[name] for name in filled), Heading("Setting")])
     for row in rows:
         style = "ours" if row.ours else "muted" if row.seconds is None else ""
         table.add([row.label, *(getattr(row, name) for name in filled), row.error or row.setting], style)

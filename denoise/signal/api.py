@@ -7,15 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from denoise.arrays import as_real, check_amount, check_axis, is_lazy, rewrap
-from denoise.blocks import (
-    Progress,
-    map_blocks,
-    regions,
-    reporting,
-    share_of,
-    single_threaded_blas,
-    worker_count,
-)
+from denoise.blas import single_threaded_blas
+from denoise.blocks import map_blocks, regions, worker_count
+from denoise.progress import Progress, reporting, share_of
 from denoise.signal.channels import ChannelModel
 from denoise.signal.noise import noise_level
 
@@ -140,7 +134,7 @@ def _adaptive(channels: Any, sigma: np.ndarray | None, strength: float, workers:
     by_block = is_lazy(channels) or len(channels) == 1 or channels.shape[1] >= 2 * workers * _BLOCK
     block_workers, channel_workers = (workers, 1) if by_block else (1, workers)
     bundles, parts = regions(channels.shape, (_BUNDLE, None)), []
-    with reporting(progress) as report, single_threaded_blas:
+    with reporting(progress) as report, single_threaded_blas():
         for index, (bundle, _) in enumerate(bundles):
             model = ChannelModel.fit(_sample(channels[bundle]), None if sigma is None else sigma[bundle])
             part = map_blocks(

@@ -6,9 +6,9 @@ import numpy as np
 
 from denoise.arrays import to_dtype
 from denoise.blocks import regions, run_tasks
-from denoise.pca.basis import principal_axes
-from denoise.pca.moments import Moments
-from denoise.pca.rules import rank_above_noise
+from denoise.dsp.gaps import fill_gaps
+from denoise.pca import fit_rows, orthonormal
+from denoise.pca.rules import above_noise
 from denoise.signal.adaptive import remove_unit_noise
 from denoise.signal.noise import noise_level, presence
 from denoise.signal.pilot.spectral import thresholded
@@ -33,7 +33,7 @@ class ChannelModel:
         spans = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1))
         levels = np.where(levels > _FINEST_NOISE * spans, levels, 0)
         noisy = levels > 0
-        rotation = _shared_axes(sample[noisy] / levels[noisy, None]) if np.count_nonzero(noisy) > 1 else None
+        rotation = _worthwhile_rotation(sample[noisy] / levels[noisy, None]) if np.count_nonzero(noisy) > 1 else None
         return cls(levels, rotation, sigma is None)
 
     def clean(self, block: np.ndarray, *, strength: float, workers: int | None) -> np.ndarray:
@@ -56,16 +56,15 @@ class ChannelModel:
         return result
 
 
-def _shared_axes(normalised: np.ndarray) -> np.ndarray | None:
+def _worthwhile_rotation(normalised: np.ndarray) -> np.ndarray | None:
     """Return a rotation that gathers the channels' signal into few components, or None if they do better apart."""
     n_channels, n_samples = normalised.shape
     if n_samples < _SAMPLES_PER_CHANNEL * n_channels:
         return None
     filled = _centred_and_filled(normalised)
-    variances, axes = principal_axes(Moments.of(filled.T).covariance)
-    rank = rank_above_noise(variances, n_samples - 1, n_channels, 1.0)
+    basis = fit_rows(filled.T, rule=above_noise(n_samples - 1, n_channels), ddof=1)
     # Past the rank, principal axes are fitted to noise. Any other completion keeps its variance at 1.
-    rotation = np.linalg.qr(axes[:rank].T, mode="complete")[0].T if rank else np.eye(n_channels)
+    rotation = orthonormal(basis.mixing, complete=True).T
     components = rotation @ filled
     if _cost(components) > 0.99 * _cost(filled):
         return None
@@ -82,13 +81,9 @@ def _cost(normalised: np.ndarray) -> float:
 
 def _centred_and_filled(normalised: np.ndarray) -> np.ndarray:
     """Remove each channel's mean, and fill its gaps with a guess that follows the signal around them."""
-    filled = normalised.copy()
-    for channel in filled:
-        gaps = np.isnan(channel)
-        if gaps.all():
-            channel[:] = 0
-        elif gaps.any():
-            channel[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), channel[~gaps])
+    filled = fill_gaps(normalised, linear=True)
+    for channel, gaps in zip(filled, np.isnan(normalised), strict=True):
+        if gaps.any():
             # A straight line misses fast oscillations; keeping ever weaker ones restores them.
             for level in np.geomspace(max(channel.std(), 1), 1, 8):
                 channel[gaps] = level * thresholded(channel[None] / level, 128).values[0, gaps]

@@ -5,11 +5,12 @@ leaving noise in, and a signal with no floor measures near zero.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage, special
+from scipy import ndimage, special
 
-from denoise.pca.basis import principal_axes
-from denoise.pca.moments import Moments
+from denoise.dsp.gaps import stuck_samples
+from denoise.dsp.stft import sine_taper, stft
+from denoise.extract import Frames
+from denoise.pca import Moments, fit
 from denoise.pca.rules import rank_and_noise
 
 # (window, bins, windows) of a spectrogram tile. Short ones fit between pulses, narrow ones between harmonics.
@@ -22,7 +23,7 @@ _QUIET_SPAN = 128
 def noise_level(channel: np.ndarray) -> float:
     """Return the standard deviation of the white noise in one channel, in which NaN marks a gap."""
     present = ~np.isnan(channel)
-    stuck = _stuck(channel)
+    stuck = stuck_samples(channel[None], _STUCK_RUN)[0]
     if 3 * np.count_nonzero(stuck) >= 2 * np.count_nonzero(present):
         return 0.0
     # A few stuck stretches are padding, clipping or dropouts, and say nothing about the noise elsewhere.
@@ -42,22 +43,16 @@ def presence(normalised: np.ndarray) -> np.ndarray:
     """Return 1 for samples rough enough to hold noise of unit level, falling to 0 where they are far too smooth."""
     jumps = np.minimum(np.diff(normalised, axis=1, prepend=normalised[:, 1:2]) ** 2, 100)
     roughness = ndimage.uniform_filter1d(jumps, _QUIET_SPAN, axis=1) / 2
-    return np.clip(roughness / 0.15 - 1, 0, 1) * ~np.array([_stuck(channel) for channel in normalised])
-
-
-def _stuck(channel: np.ndarray) -> np.ndarray:
-    """Mark long runs of one value."""
-    runs = np.diff(np.flatnonzero(np.r_[True, channel[1:] != channel[:-1], True]))
-    return np.repeat(runs >= _STUCK_RUN, runs)
+    return np.clip(roughness / 0.15 - 1, 0, 1) * ~stuck_samples(normalised, _STUCK_RUN)
 
 
 def _spectrogram(values: np.ndarray, length: int) -> np.ndarray:
     """Return the (windows, bins) energies of the half-overlapping windows that have no gap; unit noise gives 1."""
     if len(values) < length:
         return np.empty((0, length // 2 - 2))
-    taper = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
-    windows = sliding_window_view(values, length)[:: length // 2] * (taper / np.linalg.norm(taper))
-    spectra = fft.rfft(windows[~np.isnan(windows.sum(axis=1))])[:, 2:-1]
+    taper, whole = sine_taper(length) ** 2, len(values) - len(values) % (length // 2)
+    spectra = stft(values[:whole], Frames(whole, length, length // 2), taper / np.linalg.norm(taper))
+    spectra = spectra[~np.isnan(spectra[:, 0]), 2:-1]
     return spectra.real**2 + spectra.imag**2
 
 
@@ -95,10 +90,10 @@ def _floor(values: np.ndarray, band: float, length: int, n_bins: int, n_windows:
 def _level_from_short_windows(values: np.ndarray) -> float:
     """Take the noise from the smallest principal components, for a channel too short or gappy for a spectrogram."""
     length = 8
-    moments = Moments.of(sliding_window_view(values, length))
+    moments = Moments.of(Frames(len(values), length).cut(values))
     if moments.count <= length:
         return 0.0
-    variances = principal_axes(moments.covariance)[0]
+    variances = fit(moments.covariance).variances
     # From a handful of windows the rank rule can miss the signal, but the weaker half still bounds the noise.
     return min(
         float(rank_and_noise(variances, moments.count - 1, length)[1]), 1.5 * np.sqrt(variances[length // 2 :].mean())

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from denoise.arrays import check_count, fill_missing
-from denoise.blocks import Progress, map_blocks, regions, single_threaded_blas
+from denoise.arrays import check_count
+from denoise.blas import single_threaded_blas
+from denoise.blocks import map_blocks, regions
+from denoise.dsp.gaps import fill_gaps
 from denoise.extract import WindowExtractor
-from denoise.pca.moments import Moments
-from denoise.pca.projector import PCAProjector, check_components
+from denoise.pca import Basis, fit_rows
+from denoise.pca.rules import check_components, textbook
+from denoise.progress import Progress
 from denoise.textbook import TopK
 
 _DEFAULT_WINDOW = 64
@@ -36,24 +39,24 @@ def top_k(
 def _top_k_of_few_rows(
     signal: Any, n_components: int | float | str, windows: WindowExtractor, *, workers: int | None, progress: Progress
 ) -> Any:
-    """Reach the same result through the rows' Gram matrix, a few channels at a time, for many short series."""
+    """Reach the same result for many short series by taking the features as the rows, a few channels at a time."""
     n_positions = signal.shape[1] - windows.length + 1
     check_components(n_components, n_positions, f"the signal's {n_positions} windows")
     block = (max(1, _ROW_VALUES // (n_positions * windows.length)), None)
-    gram = np.zeros((n_positions, n_positions))
-    with single_threaded_blas:
-        for region in regions(signal.shape, block):
-            rows = windows.extract(fill_missing(np.asarray(signal[region], float), (1,)))
-            rows -= rows.mean(axis=0)
-            gram += rows @ rows.T
-        moments = Moments(len(signal) * windows.length, np.zeros(n_positions), gram)
-        project = partial(_project_columns, windows, PCAProjector(n_components).fit_moments(moments))
+    rule = textbook(n_components, len(signal) * windows.length - 1, n_positions)
+    with single_threaded_blas():
+        basis = fit_rows((_features(windows, signal[part])[0] for part in regions(signal.shape, block)), rule=rule)
+    project = partial(_project_features, windows, basis)
     return map_blocks(project, signal, block=block, margin=(0, 0), workers=workers, progress=progress)
 
 
-def _project_columns(windows: WindowExtractor, projector: PCAProjector, block: np.ndarray) -> np.ndarray:
-    rows = windows.extract(fill_missing(block.astype(float), (1,)))
-    mean = rows.mean(axis=0)
-    rebuilt = windows.merge(mean + projector.reconstruct((rows - mean).T).T, like=block)
-    np.copyto(rebuilt, block, where=np.isnan(block))
-    return rebuilt
+def _features(windows: WindowExtractor, block: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return each feature's centred values over the windows, and its mean."""
+    features = windows.extract(fill_gaps(np.asarray(block, float))).T
+    mean = features.mean(axis=1, keepdims=True)
+    return features - mean, mean
+
+
+def _project_features(windows: WindowExtractor, basis: Basis, block: np.ndarray) -> np.ndarray:
+    centred, mean = _features(windows, block)
+    return np.where(np.isnan(block), block, windows.merge((mean + basis.shrink(centred)).T, like=block))

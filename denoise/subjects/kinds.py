@@ -20,7 +20,7 @@ _LONGEST_PICTURE = 16  # width over height
 _UNIT = re.compile(r"[_ (\[]([mµun]?V)[)\]]?$")  # as in "MLII_mV" or "EEG (µV)"
 
 
-class Image:
+class ImageSubject:
     """A picture or a stack of them. Its values are (planes, height, width, channels), without alpha."""
 
     kind = "image"
@@ -55,9 +55,9 @@ class Image:
             plane = plane[np.ix_(*(_spread(length, side, centres) for length in plane.shape[:2]))]
         return squeezed(plane)
 
-    def like(self, data: Any) -> "Image":
+    def like(self, data: Any) -> "ImageSubject":
         """Return the subject for an excerpt of this one."""
-        return Image(data)
+        return ImageSubject(data)
 
     def describe(self) -> str:
         planes, height, width, channels = self.values(self.data).shape
@@ -65,7 +65,7 @@ class Image:
         return f"{stack}{width}x{height} pixels, {'colour' if channels == 3 else 'grey'}, {self.data.dtype.name}"
 
 
-class Traces:
+class TraceSubject:
     """Channels over time. Its values are (channels, time)."""
 
     kind: str
@@ -103,7 +103,7 @@ class Traces:
         return f"{len(self.names)} channel{'s' * (len(self.names) > 1)}, {span}"
 
 
-class Signal(Traces):
+class SignalSubject(TraceSubject):
     """An array of (time,) or (channels, time), a Series, or a DataFrame with one channel in each column."""
 
     kind = "signal"
@@ -142,14 +142,14 @@ class Signal(Traces):
         kept = _spread(self.length, size, [centre])
         return data.iloc[kept] if _is_pandas(data) else np.take(data, kept, axis=0 if self.is_table else -1)
 
-    def like(self, data: Any) -> "Signal":
+    def like(self, data: Any) -> "SignalSubject":
         """Return the subject for an excerpt of this one."""
-        signal = Signal(data, self.sfreq)
+        signal = SignalSubject(data, self.sfreq)
         signal.start = self.start + (self.length - signal.length) // 2 / (self.sfreq or 1)
         return signal
 
 
-class Recording(Traces):
+class RecordingSubject(TraceSubject):
     """The channels of a Raw, Epochs or Evoked that are cleaned, in the units that MNE plots. Epochs lie end to end."""
 
     kind = "recording"
@@ -209,9 +209,9 @@ class Recording(Traces):
         first, last = _spread(self.length, size, [centre])[[0, -1]] / self.sfreq + self.start
         return loaded_copy(data.copy().crop(first, last)) if size < self.length else loaded_copy(data)
 
-    def like(self, data: Any) -> "Recording":
+    def like(self, data: Any) -> "RecordingSubject":
         """Return the subject for an excerpt of this one."""
-        recording = Recording(data, self.only)
+        recording = RecordingSubject(data, self.only)
         if self.is_raw:
             recording.start = self.start + data.first_time - self.data.first_time
         return recording
@@ -228,7 +228,7 @@ class Recording(Traces):
         return [data.ch_names.index(channel) for channel in self.names]
 
 
-Subject = Image | Signal | Recording
+Subject = ImageSubject | SignalSubject | RecordingSubject
 
 
 def subject_of(data: Any, kind: Kind = "auto", sfreq: float | None = None) -> Subject:
@@ -238,13 +238,13 @@ def subject_of(data: Any, kind: Kind = "auto", sfreq: float | None = None) -> Su
     if _is_mne(data):
         if kind != "auto" or sfreq is not None:
             raise ValueError("kind and sfreq do not apply to an MNE object. Leave them out.")
-        return Recording(data)
+        return RecordingSubject(data)
     if kind == "auto":
         is_signal = _is_pandas(data) or sfreq is not None or is_signal_shape(as_real(data, "noisy").shape)
         kind = "signal" if is_signal else "image"
     if kind == "image" and sfreq is not None:
         raise ValueError(f"sfreq={sfreq!r} does not apply to an image. Leave it out.")
-    return Image(data) if kind == "image" else Signal(data, sfreq)
+    return ImageSubject(data) if kind == "image" else SignalSubject(data, sfreq)
 
 
 def is_signal_shape(shape: tuple[int, ...]) -> bool:
@@ -266,6 +266,13 @@ def checked_reference(subject: Subject, reference: Any) -> np.ndarray:
             f"{np.nanmax(noisy):g}. Bring them to one scale."
         )
     return truth
+
+
+def noise_model_of(noise: Any) -> Any:
+    """Return a `NoiseModel` as it is, or that of a picture."""
+    from denoise.image import NoiseModel, estimate_noise
+
+    return noise if isinstance(noise, NoiseModel) else estimate_noise(noise)
 
 
 def loaded_copy(data: Any) -> Any:

@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 from scipy import ndimage, signal
 
-from denoise.arrays import fill_missing
-from denoise.subjects.kinds import Reader, Traces
+from denoise.dsp.gaps import fill_gaps
+from denoise.subjects.kinds import Reader, TraceSubject
 
 Span = tuple[int, int]
 
@@ -20,7 +20,7 @@ _STANDS_OUT = 4  # times the median power removed
 class Version:
     """One version of the traces: the input, the reference or a result."""
 
-    def __init__(self, read: Reader, subject: Traces) -> None:
+    def __init__(self, read: Reader, subject: TraceSubject) -> None:
         self.read = read
         self.bounds: dict[str, list[np.ndarray]] = {}
         self.spectra: list[np.ndarray] = []
@@ -38,10 +38,10 @@ class Version:
         return 10 * np.log10(np.maximum(power, 1e-14 * power.max() or 1e-30))
 
 
-class Survey:
+class TraceSurvey:
     """Outlines, spectra and the amount removed, for an input and its results. Reads each once, from start to end."""
 
-    def __init__(self, subject: Traces, results: Sequence[object], reference: object = None) -> None:
+    def __init__(self, subject: TraceSubject, results: Sequence[object], reference: object = None) -> None:
         self.subject = subject
         self.input = Version(subject.reader(subject.data), subject)
         self.results = [Version(subject.reader(result, "the result"), subject) for result in results]
@@ -101,5 +101,5 @@ class Survey:
             bounds = np.stack([bound.reduceat(part, edges, axis=1) for bound in (np.fmin, np.fmax)])
             version.bounds.setdefault(name, []).append(bounds)
         if values.shape[1] >= self.segment:
-            complete = fill_missing(values[:, :for_spectrum], (1,))
+            complete = fill_gaps(values[:, :for_spectrum])
             version.spectra.append(signal.welch(complete, self.subject.sfreq or 1, nperseg=self.segment)[1][:, 1:-1])

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from denoise.cli.batch import has_suffix, run_batch
+from denoise.cli.batch import run_batch
 from denoise.io.safe import whole_or_nothing
+from denoise.jobs.targets import has_suffix
 
 
 def shout(source, target, progress, overwrite):
@@ -103,7 +104,7 @@ def test_an_input_is_never_replaced():
 
 def test_requests_that_make_no_sense_are_refused():
     make("a.txt", "b.txt", "videos/clip.mov")
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="`overwrite`"):
         batch("a.txt", output="b.txt")
     with pytest.raises(ValueError, match="Give a folder"):
         batch("a.txt", "b.txt", output="c.txt")
@@ -113,7 +114,7 @@ def test_requests_that_make_no_sense_are_refused():
 
 STALLED_WRITE = """
 import signal, sys, time
-import denoise.cli.image
+import denoise.jobs.images
 from denoise.cli import main
 from denoise.io.safe import whole_or_nothing
 
@@ -125,7 +126,7 @@ def stall(source, target, progress, **_):
             time.sleep(0.1)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-denoise.cli.image._job = stall
+denoise.jobs.images.denoise_file = stall
 sys.exit(main(["image", "a.png", "-o", "b.png", "--overwrite"]))
 """
 

@@ -93,7 +93,7 @@ def test_a_worker_that_dies_midway_changes_nothing(cluster, run, stack, tmp_path
 
 
 def test_a_scheduler_that_does_not_answer_is_one_line(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("denoise.cli.batch.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("denoise.jobs.batch.CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

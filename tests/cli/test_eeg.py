@@ -96,7 +96,7 @@ def test_real_recordings(public_data, tmp_path, capsys):
     folder = public_data / "files/signals"
     assert run(folder, "-o", tmp_path) == 1
     printed = capsys.readouterr()
-    assert "8 written, 2 failed" in printed.out
+    assert "10 written, 2 failed" in printed.out
     errors = [line for line in printed.err.splitlines() if line.startswith("error")]
     assert ["at least 2 s" in line for line in errors] == [True, True]
     for name in ("MB0400FU.EDF", "S001R03_20s.set", "S001R03_20s.vhdr", "S001R03_20s_raw.fif", "test.vhdr"):

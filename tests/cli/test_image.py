@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from denoise import denoise_image
-from denoise.cli import image as command
 from denoise.cli import main
 from denoise.io.images import lazy, read_image
 from denoise.jobs import pictures
@@ -51,8 +50,7 @@ def test_the_command_gives_what_the_function_gives(options, keywords, photo):
 def test_it_says_what_noise_it_found_and_when_it_compiles(compiled, photo, monkeypatch, capsys):
     from denoise import estimate_noise
 
-    monkeypatch.setattr("denoise.image.is_compiled", lambda: compiled)
-    command._announce_compiling.cache_clear()
+    monkeypatch.setattr("denoise.jobs.images.is_compiled", lambda: compiled)
     run("in.png", "out.png")
     printed = capsys.readouterr()
     assert printed.out == f"in.png -> out.png: {estimate_noise(photo)}\n"
@@ -220,7 +218,7 @@ def test_three_stains_of_unlike_brightness_do_not_leak_into_each_other(rng):
 @pytest.mark.parametrize("package, module, target", [("pillow_heif", "heif", "out.heic"), ("zarr", "zarr", "out.zarr")])
 def test_a_missing_extra_is_named_before_any_work(package, module, target, photo, calls, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, package, None)
-    monkeypatch.delitem(sys.modules, f"denoise.io.images.{module}", raising=False)
+    monkeypatch.delitem(sys.modules, f"denoise.io.images.codecs.{module}", raising=False)
     assert main(["image", "in.png", "-o", target]) == 1
     assert "pip install 'pca-denoise[" in capsys.readouterr().err
     assert not calls

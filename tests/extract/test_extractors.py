@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.feature_extraction.image import extract_patches_2d, reconstruct_from_patches_2d
+from sklearn.pipeline import make_pipeline
 
+from denoise import PCAProjector
 from denoise.extract import EpochExtractor, PatchExtractor, WindowExtractor
 
 dtypes = st.sampled_from(["u1", "i2", ">u2", "i8", "f2", "f4", ">f4", "f8"])
@@ -91,3 +94,28 @@ def test_overlapping_epochs_are_averaged_and_the_rest_stays():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "extractor, shape",
+    [
+        (PatchExtractor(4, stride=2), (20, 22, 4)),
+        (WindowExtractor(8), (2, 60)),
+        (EpochExtractor(range(0, 50, 5), 7), (60,)),
+    ],
+)
+def test_an_extractor_and_a_projector_form_a_pipeline(extractor, shape, rng):
+    pipeline = clone(make_pipeline(extractor, PCAProjector(3)))
+    first, second = rng.normal(size=(2, *shape))
+    projector = PCAProjector(3).fit(extractor.extract(first))
+    assert_allclose(pipeline.fit_transform(first), projector.transform(extractor.extract(first)))
+    expected = extractor.merge(projector.reconstruct(extractor.extract(second)), like=second)
+    assert_allclose(pipeline.inverse_transform(pipeline.transform(second)), expected)
+    assert type(extractor).__name__ in repr(pipeline) and type(extractor).__name__ in pipeline._repr_html_()
+
+
+def test_a_pipeline_sets_and_checks_an_extractors_options():
+    pipeline = make_pipeline(PatchExtractor(4), PCAProjector(3)).set_params(patchextractor__size=5)
+    assert pipeline.fit(np.eye(12))[-1].n_features_in_ == 25
+    with pytest.raises(ValueError, match="stride=0"):
+        pipeline.set_params(patchextractor__stride=0)

@@ -1,11 +1,14 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import denoise
 from denoise import PCAProjector
 from denoise.image.filter.kernels import Filter, Planes, Update, filter_groups, update_rows
 from denoise.image.filter.passes import padded, patch_layout
@@ -81,3 +84,21 @@ def test_kernels_stay_in_bounds_with_eight_lanes_too(tmp_path):
         environment = os.environ | processor | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
         run = subprocess.run([sys.executable, "-m", "pytest", "-qx", *tests], env=environment, capture_output=True)
         assert run.returncode == 0, run.stdout.decode()
+
+
+def test_an_edit_of_the_vector_operations_is_not_hidden_by_the_cache(tmp_path):
+    shutil.copytree(Path(denoise.__file__).parent, tmp_path / "denoise", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+import numpy as np
+from denoise.image.filter import compiling, kernels
+rows, one = np.ones((1, 16), "f4"), np.ones(16, "f4")
+print(compiling.is_cached(kernels._rms_difference), kernels._rms_difference(3 * rows, rows, 1, 16, one))
+"""
+
+    def run():
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+
+    assert (run(), run()) == (["False", "2.0"], ["True", "2.0"])
+    source = tmp_path / "denoise/image/filter/simd.py"
+    source.write_text(source.read_text().replace('"fsub"', '"fadd"'))
+    assert run() == ["False", "4.0"]

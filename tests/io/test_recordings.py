@@ -232,7 +232,7 @@ def test_mind_monitor_events_are_not_samples(tmp_path, rng):
 def test_a_plain_table_needs_a_rate_and_may_be_in_volts(unit, tmp_path, rng):
     values = rng.normal(0, 30, (500, 2))
     path = table(tmp_path / "in.csv", "Fz,Cz", values * unit)
-    with pytest.raises(ValueError, match="--sfreq"):
+    with pytest.raises(ValueError, match="`sfreq`"):
         read_recording(path)
     assert_allclose(read_recording(path, sfreq=128).inst.get_data(), values.T * 1e-6)
 

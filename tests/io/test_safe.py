@@ -43,7 +43,7 @@ def test_a_full_disk_is_reported_under_the_real_name(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("taken", ["a.vhdr", "a.eeg"])
 def test_no_file_of_a_set_is_replaced_unasked(tmp_path, taken):
-    with pytest.raises(FileExistsError, match="--overwrite"), whole_or_nothing(tmp_path / "a.vhdr") as draft:
+    with pytest.raises(FileExistsError, match="`overwrite`"), whole_or_nothing(tmp_path / "a.vhdr") as draft:
         for name in ("a.vhdr", "a.eeg", "a.vmrk"):
             draft.with_name(name).write_text("new")
         (tmp_path / taken).write_text("old")

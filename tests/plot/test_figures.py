@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from denoise import PCAProjector, denoise_image, estimate_noise, plot, psnr
 from denoise.extract import PatchExtractor, WindowExtractor
 from denoise.subjects import survey
-from denoise.subjects.kinds import Signal
+from denoise.subjects.kinds import SignalSubject
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_noise_plots_draw_the_model(ax, rng):
 def test_a_survey_in_pieces_equals_one_in_a_single_pass(rng, monkeypatch):
     noisy, result = rng.normal(size=(2, 3, 10_001))
     monkeypatch.setattr(survey, "_CHUNK_VALUES", 3000)
-    made = survey.Survey(Signal(noisy), [result])
+    made = survey.TraceSurvey(SignalSubject(noisy), [result])
     (version,) = made.results
     assert_allclose(version.removed_by_channel, np.mean((noisy - result) ** 2, axis=1))
     bins = [result[:, start : start + made.bin] for start in range(0, 10_001, made.bin)]
@@ -108,7 +108,7 @@ def test_bad_input_gets_a_clear_error(rng):
         (lambda: plot.components(projector, kind="patches"), "shape="),
         (lambda: plot.components(projector, kind="scalp"), "info"),
         (lambda: plot.components(projector, feature_names=["a"]), "1 features"),
-        (lambda: plot.rank_sweep(rows, ranks=[500]), "1 to 49"),
+        (lambda: plot.rank_sweep(rows, ranks=[500]), "1 to 64"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

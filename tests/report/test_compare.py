@@ -13,7 +13,7 @@ from denoise.report import Knob, Method
 from denoise.report.rivals.images import IMAGE_METHODS
 from denoise.report.rivals.recordings import RECORDING_METHODS
 from denoise.report.rivals.tuning import Tuner, best_setting
-from denoise.subjects.kinds import Image, Signal
+from denoise.subjects.kinds import ImageSubject, SignalSubject
 
 RIVALS = [name for name, method in IMAGE_METHODS.items() if method.knob and not method.slow]
 
@@ -91,7 +91,8 @@ def test_the_estimated_error_is_not_misled_by_correlated_noise(name, photos, rng
     noise = ndimage.gaussian_filter(rng.normal(size=clean.shape), 0.8)
     noisy, method = clean + 0.06 * noise / noise.std(), IMAGE_METHODS[name]
     settings = [
-        Tuner(Image(noisy), clean, is_truth=known).tune(method, method.knob.settings(0.06)) for known in (False, True)
+        Tuner(ImageSubject(noisy), clean, is_truth=known).tune(method, method.knob.settings(0.06))
+        for known in (False, True)
     ]
     estimated, measured = (decibels(clean, method.run(noisy, setting)) for setting in settings)
     assert estimated > measured - 0.6
@@ -101,7 +102,7 @@ def test_a_long_signal_is_tuned_where_its_noise_is_typical(rng):
     clean = np.sin(np.arange(200_000) / 30)
     quiet = np.abs(np.arange(200_000) - 100_000) < 20_000
     noisy = clean + np.where(quiet, 0, rng.normal(size=clean.shape))
-    assert Tuner(Signal(noisy), clean, is_truth=True).sigma == pytest.approx(np.std(noisy - clean), rel=0.15)
+    assert Tuner(SignalSubject(noisy), clean, is_truth=True).sigma == pytest.approx(np.std(noisy - clean), rel=0.15)
 
 
 def test_the_search_finds_any_minimum():

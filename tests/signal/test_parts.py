@@ -7,11 +7,9 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
 from denoise import denoise_signal
-from denoise.pca.basis import principal_axes
-from denoise.pca.rules import wiener_gains
-from denoise.pca.threshold import threshold_gains
-from denoise.signal.frames import Frames
-from denoise.signal.groups import filter_groups, similar_groups
+from denoise.pca import fit
+from denoise.pca.groups import shrink_groups, similar_groups
+from denoise.pca.rules import threshold_gains, wiener_gains
 from denoise.signal.pilot.piecewise import polynomials, steps
 from denoise.signal.pilot.spectral import stationary, steady_tones, thresholded
 
@@ -33,12 +31,11 @@ def test_top_k_is_pca_of_the_windows(shape, window, n_components, rng):
 def test_the_group_filter_is_wiener_shrinkage_in_the_pca_basis(rng):
     pilots = rng.normal(size=(40, 3)) @ rng.normal(size=(3, 8)) + 5
     noisy = pilots + rng.normal(size=pilots.shape)
-    variances, components = principal_axes(np.cov(pilots.T, bias=True))
-    gains = wiener_gains(variances, 1.5)
-    expected = noisy.mean(axis=0) + (noisy - noisy.mean(axis=0)) @ components.T * gains @ components
-    changes, kept = filter_groups(pilots[None], (noisy - pilots)[None], 1.5)
+    basis = fit(np.cov(pilots.T, bias=True), rule=lambda variances: wiener_gains(variances, 1.5))
+    expected = noisy.mean(axis=0) + basis.shrink(noisy - noisy.mean(axis=0))
+    changes, kept = shrink_groups(pilots[None], (noisy - pilots)[None], 1.5)
     assert_allclose(pilots + changes[0], expected, atol=1e-9)
-    assert kept[0] == pytest.approx(gains.sum())
+    assert kept[0] == pytest.approx(basis.gains.sum())
 
 
 def test_groups_cover_every_row_and_keep_channels_and_kinds_apart(rng):
@@ -49,15 +46,6 @@ def test_groups_cover_every_row_and_keep_channels_and_kinds_apart(rng):
     assert not np.ptp(groups // 128, axis=1).any()
     assert not np.ptp(kinds[groups % 128], axis=1).any()
     assert set(similar_groups(rows[:101], 1).ravel()) == set(range(101))
-
-
-@pytest.mark.parametrize("n_samples, length, hop", [(100, 16, 4), (37, 8, 1), (20, 64, 16)])
-def test_every_sample_lies_in_equally_many_frames(n_samples, length, hop, rng):
-    signal, frames = rng.normal(size=(2, n_samples)), Frames(n_samples, length, hop)
-    windows = frames.of(signal)
-    assert_allclose(frames.add(windows), signal * length / hop)
-    assert_allclose(frames.energy(signal), (windows**2).sum(axis=2))
-    assert_allclose(frames.spread(windows[..., 0]), frames.add(windows[..., :1] * np.ones(length)), atol=1e-12)
 
 
 @pytest.mark.parametrize("estimate", [steps, polynomials, lambda x: thresholded(x, 32), lambda x: stationary(x, 32)])

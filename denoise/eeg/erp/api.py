@@ -6,10 +6,11 @@ import mne
 import numpy as np
 from mne.utils import warn
 
-from denoise.blocks import single_threaded_blas
-from denoise.eeg.channels import Group, parts_of, pick_groups
+from denoise.blas import single_threaded_blas
+from denoise.eeg.channels import Group, parts_of, per_type, pick_groups
 from denoise.eeg.erp.response import FEWEST_TRIALS, rebuild_trials
 from denoise.eeg.recording import Piece, Recording
+from denoise.extract import EpochExtractor
 
 
 def denoise_erp(epochs: mne.BaseEpochs, *, picks: Any = None) -> mne.BaseEpochs:
@@ -55,33 +56,33 @@ def denoise_erp(epochs: mne.BaseEpochs, *, picks: Any = None) -> mne.BaseEpochs:
     recording = Recording(epochs)
     groups = pick_groups(recording.info, picks)
     rows = recording.rows(name for group in groups for name in group.names)
-    trials = np.array([recording.read_finite(rows, *span) for span in recording.stretches])
-    if trials.shape[2] < 8:
-        raise ValueError(f"The epochs have {trials.shape[2]} samples each, and denoise_erp needs at least 8.")
-    with single_threaded_blas:
+    length = len(recording.inst.times)
+    if length < 8:
+        raise ValueError(f"The epochs have {length} samples each, and denoise_erp needs at least 8.")
+    data = np.hstack([recording.read_finite(rows, *span) for span in recording.stretches])
+    with single_threaded_blas():
         for group, part in zip(groups, parts_of(groups), strict=True):
-            _denoise(trials[:, part], recording.inst.events[:, 2], group)
-    result = recording.rebuild(rows, zip((Piece(*span, *span) for span in recording.stretches), trials, strict=True))
+            _denoise(data[part], recording.inst.events[:, 2], group)
+    result = recording.rebuild(rows, ((Piece(*span, *span), data[:, slice(*span)]) for span in recording.stretches))
     recording.keep_baseline(result, rows)
     return result
 
 
-def _denoise(trials: np.ndarray, conditions: np.ndarray, group: Group) -> None:
-    live = (np.diff(trials) != 0).any(axis=(0, 2)) & ~np.isnan(trials).any(axis=2).all(axis=0)
-    complete = ~np.isnan(trials[:, live]).any(axis=(1, 2))
-    if complete.sum() < FEWEST_TRIALS:
-        raise ValueError(f"There are {complete.sum()} epochs without NaN, and denoise_erp needs {FEWEST_TRIALS}.")
-    rebuilt, chosen = None, np.ix_(complete, live)
+def _denoise(data: np.ndarray, conditions: np.ndarray, group: Group) -> None:
+    """Denoise (channels, time) in place, where the epochs lie end to end."""
+    by_epoch = data.reshape(len(data), len(conditions), -1)
+    length, broken = by_epoch.shape[2], np.isnan(by_epoch).any(axis=2)
+    live = (by_epoch != by_epoch[..., :1]).any(axis=(1, 2)) & ~broken.all(axis=1)
+    complete = np.flatnonzero(~broken[live].any(axis=0))
+    if len(complete) < FEWEST_TRIALS:
+        raise ValueError(f"There are {len(complete)} epochs without NaN, and denoise_erp needs {FEWEST_TRIALS}.")
     if live.any():
-        types, data = np.array(group.types)[live], trials[chosen]
-        levels = data.std(axis=2).mean(axis=0)
-        scales = np.array([[levels[types == kind].mean()] for kind in types])
-        data /= scales
-        rebuilt = rebuild_trials(data, conditions[complete])
-    if rebuilt is None:
-        warn(
-            f"No evoked response stands out in the {group.label} channels, so they stay as they are.", module="denoise"
-        )
-    else:
-        rebuilt *= scales
-        trials[chosen] = rebuilt
+        extractor, rows = EpochExtractor(complete * length, length), slice(None) if live.all() else live
+        trials = extractor.extract(data[rows]).reshape(len(complete), -1, length)
+        scales = per_type(trials.std(axis=2).mean(axis=0), np.array(group.types)[live])[:, None]
+        trials /= scales
+        if (rebuilt := rebuild_trials(trials, conditions[complete])) is not None:
+            trials = np.multiply(rebuilt, scales, out=rebuilt)
+            data[rows] = extractor.merge(trials.reshape(len(complete), -1), like=data[rows])
+            return
+    warn(f"No evoked response stands out in the {group.label} channels, so they stay as they are.", module="denoise")

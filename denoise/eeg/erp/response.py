@@ -1,13 +1,12 @@
 """The evoked response in trials of shape (trials, channels, samples): a few fields, each with its time course."""
 
-from functools import reduce
+from functools import partial
 
 import numpy as np
 from scipy import fft, ndimage
 
-from denoise.eeg.steps.background import Metric
-from denoise.pca.basis import principal_axes
-from denoise.pca.rules import optimal_gains, wiener_gains
+from denoise.pca import NoiseBasis, fit, fit_rows, orthonormal, regress
+from denoise.pca.rules import excess_gains, optimal_gains
 
 FEWEST_TRIALS = 8
 _MOST_COMPONENTS = 8
@@ -45,7 +44,9 @@ def rebuild_trials(trials: np.ndarray, conditions: np.ndarray) -> np.ndarray | N
     if not patterns:
         return None
     del spectra
-    basis = _orthonormal(np.array(patterns)).reshape(-1, *mean.shape)
+    rows = np.array([pattern / (np.linalg.norm(pattern) + 1e-300) for pattern in patterns])
+    span = fit_rows(rows, rule=lambda variances: np.ones(np.count_nonzero(variances > 1e-8 * variances[0])))
+    basis = span.unmixing.reshape(-1, *mean.shape)
     filters, shapes = (fft.idct(axes.T @ x, norm="ortho") for x in (basis / spread, basis * spread))
     scores = _scores(trials, filters)
     if len(set(conditions)) == 1:
@@ -59,7 +60,7 @@ def _scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 def _turn_to_principal_axes(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rotate the channels in place, so that the coefficients are nearly independent. Return axes and variances."""
-    axes = principal_axes(reduce(np.add, (trial @ trial.T for trial in spectra)))[1]
+    axes = fit_rows(trial.T for trial in spectra).unmixing
     for trial in spectra:
         trial[:] = axes @ trial
     noise = np.einsum("nck,nck->ck", spectra, spectra) / len(spectra)
@@ -95,9 +96,9 @@ def _strongest(white: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     length = white.shape[1]
     values, courses = [], []
     for kept in sorted({min(length, size) for size in (8, 16, 32, 64, 256, length)}):
-        variances, fields = principal_axes(white[:, :kept] @ white[:, :kept].T)
-        values.append(np.sqrt(variances[0]))
-        courses.append(np.pad(fields[0] @ white[:, :kept], (0, length - kept)))
+        basis = fit_rows(white[:, :kept].T, rule=lambda variances: np.ones(1))
+        values.append(np.sqrt(basis.variances[0] * kept))
+        courses.append(np.r_[basis.unmixing[0] @ white[:, :kept], np.zeros(length - kept)])
     return np.array(values), courses
 
 
@@ -119,32 +120,17 @@ def _components(mean: np.ndarray, noise: np.ndarray, null: np.ndarray, first: fl
 def _fit(mean: np.ndarray, noise: np.ndarray, courses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Refine a low-rank fit by alternating least squares, with each entry weighted by its own noise."""
     for _ in range(3):
-        fields = _regress(mean, noise, np.linalg.qr(courses.T)[0].T)[0]
-        courses = _shrunk(*_regress(mean.T, noise.T, np.linalg.qr(fields)[0].T)).T
-    return _regress(mean, noise, courses)[0], courses
-
-
-def _regress(values: np.ndarray, noise: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fit each row as a mix of the design's rows. Return the weights, and their error covariances."""
-    weighted = design / noise[:, None]
-    errors = np.linalg.pinv(weighted @ design.T, hermitian=True)
-    return (errors @ (weighted @ values[..., None]))[..., 0], errors
+        fields = regress(mean, orthonormal(courses.T).T, noise=noise)[0]
+        courses = _shrunk(*regress(mean.T, orthonormal(fields).T, noise=noise.T)).T
+    return regress(mean, courses, noise=noise)[0], courses
 
 
 def _shrunk(courses: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """Wiener-filter cosine coefficients, as (frequencies, components), by the covariance of their neighbours."""
-    roots = np.linalg.cholesky(errors)
-    white = np.linalg.solve(roots, courses[..., None])
-    variances, axes = principal_axes(ndimage.uniform_filter1d(white * white.swapaxes(1, 2), 13, axis=0))
-    gains = wiener_gains(np.maximum(variances - 2, 0), 2)
-    return (roots @ axes.swapaxes(1, 2) @ (gains[..., None] * (axes @ white)))[..., 0]
-
-
-def _orthonormal(rows: np.ndarray) -> np.ndarray:
-    rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
-    variances, axes = principal_axes(rows @ rows.T)
-    keep = variances > 1e-8 * variances[0]
-    return axes[keep] @ rows / np.sqrt(variances[keep, None])
+    noise = NoiseBasis(errors)
+    white = noise.score(courses[:, None])
+    basis = fit(ndimage.uniform_filter1d(white.mT * white, 13, axis=0), rule=partial(excess_gains, noise=2))
+    return noise.rebuild(basis.shrink(white))[:, 0]
 
 
 def _noise_scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
@@ -160,9 +146,7 @@ def _noise_scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 
 def _towards_mean(scores: np.ndarray, null: np.ndarray) -> np.ndarray:
-    metric, mean = Metric(null.T @ null / len(null), ridge=0.02), scores.mean(axis=0)
-    white = (scores - mean) @ metric.whiten.T
-    variances, directions = principal_axes(white.T @ white / (len(scores) - 1))
+    noise, mean = NoiseBasis(null.T @ null / len(null), ridge=0.02), scores.mean(axis=0)
     # Some of the response's variation is left in the shifted residuals, so they overstate the noise a little.
-    gains = optimal_gains(variances, len(scores) - 1, scores.shape[1], 0.9)
-    return mean + (white @ directions.T * gains) @ directions @ metric.colour.T
+    rule = partial(optimal_gains, n_rows=len(scores) - 1, n_features=scores.shape[1], sigma=0.9)
+    return mean + fit_rows(scores - mean, noise=noise, rule=rule, ddof=1).shrink(scores - mean)

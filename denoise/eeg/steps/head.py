@@ -104,3 +104,7 @@ def _source_grid() -> np.ndarray:
     height, angle = 1 - 1.5 * turns / len(turns), np.pi * (3 - np.sqrt(5)) * turns
     shell = np.column_stack([np.sqrt(1 - height**2) * np.cos(angle), np.sqrt(1 - height**2) * np.sin(angle), height])
     return np.vstack([radius * shell for radius in (0.25, 0.45, 0.6, 0.72)])
+
+
+def sphere_centre(points: np.ndarray) -> np.ndarray:
+    return np.linalg.lstsq(np.column_stack([2 * points, np.ones(len(points))]), np.sum(points**2, axis=1))[0][:3]

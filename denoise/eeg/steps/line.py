@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from denoise.dsp.bands import mix, plateau, smooth
-from denoise.eeg.steps.background import Metric
+from denoise.dsp.courses import plateau, smooth
+from denoise.dsp.stft import stft
 from denoise.eeg.steps.sensors import Mark, Sensors
-from denoise.extract import WindowExtractor
-from denoise.extract.sliding import window_starts
-from denoise.pca.basis import principal_axes
-from denoise.pca.rules import wiener_gains
+from denoise.extract import Frames
+from denoise.pca import Basis, NoiseBasis, fit_rows, regress
+from denoise.pca.rules import excess_gains
 
 _MAINS = (50, 60)
 _MOST_HARMONICS = 16
@@ -28,8 +27,7 @@ _RATE = 20.0  # complex samples a second that stand for one harmonic
 
 @dataclass(frozen=True)
 class _Harmonic:
-    unmixing: np.ndarray
-    mixing: np.ndarray
+    basis: Basis
     floors: np.ndarray
 
 
@@ -60,13 +58,9 @@ class Line:
             far.append((coefficients * np.sqrt(weights))[:, (offsets > _REACH) & (offsets < _FLANK)])
         hum, flanks = np.hstack(near), np.hstack(far)
         # Few samples give a covariance with false gaps, which whitening would blow up.
-        floor = Metric(
-            flanks.astype(complex) @ flanks.conj().T / flanks.shape[1], ridge=0.01 + 0.3 * len(hum) / flanks.shape[1]
-        )
-        white = floor.whiten @ hum
-        axes = principal_axes(white @ white.conj().T)[1]
-        unmixing = axes.conj() @ floor.whiten
-        return _Harmonic(unmixing, floor.colour @ axes.T, np.mean(np.abs(mix(unmixing, flanks)) ** 2, axis=1))
+        ridge = 0.01 + 0.3 * len(hum) / flanks.shape[1]
+        basis = fit_rows(hum.T, noise=NoiseBasis(flanks.astype(complex) @ flanks.conj().T / flanks.shape[1], ridge))
+        return _Harmonic(basis, np.mean(np.abs(basis.score(flanks.T)) ** 2, axis=0))
 
     def remove(self, data: np.ndarray) -> list[Mark]:
         if data.shape[1] < self.sensors.samples(_SHORTEST):
@@ -74,8 +68,9 @@ class Line:
         shifted = _Shifted(data, self.frequencies, self.sensors)
 
         def hum(frequency: float, harmonic: _Harmonic) -> np.ndarray:
-            components = mix(harmonic.unmixing, shifted.envelope(frequency))
-            return mix(harmonic.mixing, _hum(components, harmonic.floors, shifted.rate, shifted.sfreq / 2 - frequency))
+            components = harmonic.basis.score(shifted.envelope(frequency).T).T
+            found = _hum(components, harmonic.floors, shifted.rate, shifted.sfreq / 2 - frequency)
+            return harmonic.basis.rebuild(found.T).T
 
         data -= shifted.restore(list(map(hum, self.frequencies, self.harmonics)))
         return [Mark("hum", 0, data.shape[1])]
@@ -85,9 +80,9 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     """Return the harmonics that stand out in the channels' spectra, each with its highest ratio to the flanks."""
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
-    windows, taper = WindowExtractor(length, stride=length * 2 // 3), np.hanning(length).astype(np.float32)
-    framed = (windows.extract(x).reshape(-1, sensors.count, length) for x in stretches if x.shape[1] >= length)
-    powers = np.vstack([np.abs(fft.rfft((x - x.mean(axis=2, keepdims=True)) * taper, size)) ** 2 for x in framed])
+    taper, even = np.hanning(length), np.ones(length)
+    framed = ((x, Frames(x.shape[1], length, length * 2 // 3)) for x in stretches if x.shape[1] >= length)
+    powers = np.vstack([np.abs(stft(*each, taper, size=size, level=even).swapaxes(0, 1)) ** 2 for each in framed])
     # A few frames of muscle would otherwise make the mean, and their random peaks would pass for hum.
     floors = np.exp(np.log(powers[..., size // 8 :: 3] + 1e-30).mean(axis=2, keepdims=True))
     powers /= np.maximum(floors / np.median(floors, axis=0), 1)
@@ -124,16 +119,10 @@ def _harmonics(mains: int, sfreq: float) -> list[float]:
 
 def _hum(components: np.ndarray, fitted_floors: np.ndarray, rate: float, headroom: float) -> np.ndarray:
     """Return the hum in each component's envelope, judged a few seconds at a time because hum and floor both change."""
-    length = components.shape[1]
-    size = min(length, round(_WINDOW * rate))
-    starts = window_starts(length, size, max(1, size // 2))
-    windows = _hum_in_windows(components[:, starts[:, None] + np.arange(size)], fitted_floors, rate, headroom)
-    taper = np.hanning(size + 2)[1:-1].astype(np.float32)
-    hum, weight = np.zeros_like(components), np.zeros(length, np.float32)
-    for index, start in enumerate(starts):
-        hum[:, start : start + size] += windows[:, index] * taper
-        weight[start : start + size] += taper
-    return hum / weight
+    size = min(components.shape[1], round(_WINDOW * rate))
+    frames = Frames(components.shape[1], size, max(1, size // 2))
+    windows = _hum_in_windows(frames.cut(components), fitted_floors, rate, headroom)
+    return frames.merge(windows, np.hanning(size + 2)[1:-1].astype(np.float32))
 
 
 def _hum_in_windows(windows: np.ndarray, fitted_floors: np.ndarray, rate: float, headroom: float) -> np.ndarray:
@@ -153,7 +142,7 @@ def _hum_in_windows(windows: np.ndarray, fitted_floors: np.ndarray, rate: float,
     turn = np.ones(windows[:1].shape, windows.dtype)
     for _ in range(2):
         carrier = fft.dct(windows[:1] / turn, norm="ortho")
-        gains = wiener_gains(np.maximum(smooth(levels(carrier), 3) - 4, 0), 4) * np.exp(-((offsets / 0.7) ** 2))
+        gains = excess_gains(smooth(levels(carrier), 3), 4) * np.exp(-((offsets / 0.7) ** 2))
         turn *= np.exp(1j * np.angle(fft.idct(carrier * gains, norm="ortho")))
 
     coefficients = fft.dct(windows * turn.conj(), norm="ortho")
@@ -205,7 +194,7 @@ class _Shifted:
         phases = 2 * np.pi * np.outer(self.frequencies, time)
         waves = np.vstack([np.cos(phases), np.sin(phases)])
         design = np.vstack([waves[:, :known], np.vander(time[:known] * 4, 4).T])
-        hum = data[:, -known:] @ np.linalg.pinv(design, rcond=1e-3)[:, : len(waves)] @ waves
+        hum = regress(data[:, -known:], design, cutoff=1e-3)[0][:, : len(waves)] @ waves
         rest = np.pad(data[:, -known:] - hum[:, :known], [(0, 0), (0, self.margin)], mode="reflect")
         return ((hum + rest)[:, known:] * plateau(self.margin, 0, 1, self.margin)).astype(data.dtype)
 

@@ -46,7 +46,7 @@ UNUSUAL = "unusual"
 
 
 @dataclass
-class Tally:
+class CleaningLog:
     """What cleaning did to one piece of one group. Energies are in units of the sensor type's usual level."""
 
     energy: float = 0.0

@@ -2,16 +2,13 @@
 
 Planes are float32 of shape (channels, height, pitch), scaled so that the noise is 1 (times `level`, if given).
 The pitch leaves room for vectors that run past a row's end. A patch's place is its top-left index in a flat plane.
-Everything that a kernel calls is in this file or is an intrinsic, because numba's cache watches one file.
 """
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from denoise.image.filter.compiling import inlined, is_cached, kernel
 from denoise.image.filter.simd import (
     LANES,
     bits_below,
@@ -77,22 +74,7 @@ class Planes(NamedTuple):
     removed: np.ndarray  # windowed sum over all patches
 
 
-def _kernel(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-    }
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no writable folder for its cache
-        return numba.njit(**options)(function)
-
-
-_inlined = numba.njit(forceinline=True, error_model="numpy")
-
-
-@_kernel
+@kernel
 def _aligned(n_rows: int, n_columns: int) -> np.ndarray:
     """Return zeros whose rows start on cache lines."""
     width = (n_columns + 15) // 16 * 16
@@ -101,7 +83,7 @@ def _aligned(n_rows: int, n_columns: int) -> np.ndarray:
     return buffer[first : first + n_rows * width].reshape((n_rows, width))
 
 
-@_kernel
+@kernel
 def _distances(guide: np.ndarray, y: int, x: int, top: int, left: int, size: int, search: int, keys: Any) -> None:
     """Key every patch in the window by its squared distance from the one at (y, x), eight rows of them at once."""
     for row in range(0, search, 8):
@@ -129,12 +111,12 @@ def _distances(guide: np.ndarray, y: int, x: int, top: int, left: int, size: int
     keys[(y - top) * search + x - left] = (y - top) * _TAG_PITCH + x - left
 
 
-@_inlined
+@inlined
 def _add_square(sums: Any, vector: Any) -> Any:
     return fma(vector, vector, sums)
 
 
-@_inlined
+@inlined
 def _count_below(keys: np.ndarray, n_keys: int, limit: int) -> int:
     count = 0
     for start in range(0, n_keys, 64):
@@ -142,7 +124,7 @@ def _count_below(keys: np.ndarray, n_keys: int, limit: int) -> int:
     return count
 
 
-@_kernel
+@kernel
 def _select(keys: np.ndarray, count: int, limit: int, shortlist: np.ndarray, tags: np.ndarray) -> int:
     """Put the tags of the `count` smallest keys in order. Return the threshold, a good start for the next group."""
     low, high, step = 0, _LAST_KEY, 1 << 22
@@ -170,7 +152,7 @@ def _select(keys: np.ndarray, count: int, limit: int, shortlist: np.ndarray, tag
     return limit
 
 
-@_kernel
+@kernel
 def _gather(flat: np.ndarray, places: np.ndarray, count: int, runs: np.ndarray, rows: np.ndarray) -> None:
     """Copy patches to rows. What a run copies past a patch's edge, the next run overwrites."""
     for row in range(count):
@@ -179,7 +161,7 @@ def _gather(flat: np.ndarray, places: np.ndarray, count: int, runs: np.ndarray, 
             store(rows, (row, runs[run, 1]), load(flat, place + runs[run, 0], RUN))
 
 
-@_kernel
+@kernel
 def _standardise(rows: np.ndarray, count: int, n_values: int, scale: np.ndarray, mean: np.ndarray) -> None:
     """Centre and scale the columns, and keep their scaled mean."""
     for column in range(0, n_values, LANES):
@@ -192,7 +174,7 @@ def _standardise(rows: np.ndarray, count: int, n_values: int, scale: np.ndarray,
             store(rows, (row, column), (load(rows, (row, column), LANES) - centre) * factor)
 
 
-@_kernel
+@kernel
 def _multiply(left: Any, right: Any, out: Any, n_rows: int, depth: int, n_columns: int, add: bool) -> None:
     """Write left @ right to `out`, or add it, in the widest tiles that fit the registers."""
     column = 0
@@ -209,7 +191,7 @@ def _multiply(left: Any, right: Any, out: Any, n_rows: int, depth: int, n_column
         column += vectors * LANES
 
 
-@_inlined
+@inlined
 def _eliminate(pivot: Any, a: Any, b: Any, c: Any, index: int) -> tuple[Any, Any, Any, Any]:
     """One Gauss-Jordan step on a 4x4 matrix held as four vectors."""
     pivot = with_lane(pivot, index, 1) / full(lane(pivot, index), 4)
@@ -221,7 +203,7 @@ def _eliminate(pivot: Any, a: Any, b: Any, c: Any, index: int) -> tuple[Any, Any
     )
 
 
-@_kernel
+@kernel
 def _invert(matrix: np.ndarray, size: int, factors: np.ndarray, pivots: np.ndarray) -> None:
     """Invert a positive definite matrix in place by Gauss-Jordan, four pivots a sweep so that sweeps are products."""
     zero = full(0, 4)
@@ -249,7 +231,7 @@ def _invert(matrix: np.ndarray, size: int, factors: np.ndarray, pivots: np.ndarr
         _multiply(factors, pivots, matrix, size, np.int64(4), size, np.bool_(True))
 
 
-@_kernel
+@kernel
 def _sharpen(inverse: Any, size: int, ridge: float, settings: Filter, spare: Any, out: Any) -> None:
     """Turn Wiener shrinkage into a steeper rule, as a polynomial of the matrix, which keeps its eigenvectors."""
     factor = full(ridge * ridge * settings.cube, LANES)
@@ -264,7 +246,7 @@ def _sharpen(inverse: Any, size: int, ridge: float, settings: Filter, spare: Any
     _multiply(inverse, spare, out, size, size, size, np.bool_(False))
 
 
-@_kernel
+@kernel
 def _rms_difference(left: np.ndarray, right: np.ndarray, count: int, n_values: int, scale: np.ndarray) -> float:
     sums = full(0, LANES)
     for column in range(0, n_values, LANES):
@@ -274,7 +256,7 @@ def _rms_difference(left: np.ndarray, right: np.ndarray, count: int, n_values: i
     return np.sqrt(total(sums) / (count * n_values))
 
 
-@_kernel
+@kernel
 def _mean_noise(mean: np.ndarray, pilot_mean: np.ndarray, n_values: int, area: int, ridge: float) -> None:
     """Replace the mean patch by the part of its pattern to remove: all of it in a flat area, none on an edge."""
     for first in range(0, n_values, area):
@@ -291,7 +273,7 @@ def _mean_noise(mean: np.ndarray, pilot_mean: np.ndarray, n_values: int, area: i
             noisy[index] = (noisy[index] - level) * share
 
 
-@_kernel
+@kernel
 def _scatter(rows: Any, places: Any, count: int, runs: Any, windows: Any, removed: Any, uses: Any) -> None:
     for row in range(count):
         place = places[row]
@@ -302,7 +284,7 @@ def _scatter(rows: Any, places: Any, count: int, runs: Any, windows: Any, remove
             store(removed, at, fma(values, window, load(removed, at, RUN)))
 
 
-@_kernel
+@kernel
 def filter_groups(
     planes: Planes, width: int, ys: Any, xs: Any, settings: Filter, runs: Any, windows: Any, uses: np.ndarray
 ) -> None:
@@ -391,7 +373,7 @@ def filter_groups(
             _scatter(result, places, count, runs, windows, removed, uses)
 
 
-@_kernel
+@kernel
 def update_rows(planes: Planes, width: int, start: int, stop: int, update: Update, window: Any, uses: Any) -> None:
     """Turn the merged groups into the new estimate, and set up input, pilot and guide for the next pass."""
     blend, keep, restore = np.float32(update.blend), np.float32(update.keep), np.float32(update.restore)
@@ -429,6 +411,4 @@ def update_rows(planes: Planes, width: int, start: int, stop: int, update: Updat
 
 def is_compiled() -> bool:
     """Say whether the kernels are loaded or cached on disk, so that the next call starts at once."""
-    folder, written = filter_groups.stats.cache_path, Path(__file__).stat().st_mtime
-    indexes = Path(folder).glob("kernels.filter_groups-*.nbi") if folder else ()
-    return bool(filter_groups.signatures) or any(index.stat().st_mtime >= written for index in indexes)
+    return is_cached(filter_groups) and is_cached(update_rows)

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from denoise.blocks import Progress, run_stages
+from denoise.blocks import run_stages
 from denoise.image.filter.kernels import RUN, Filter, Planes, Update, filter_groups, update_rows
+from denoise.progress import Progress
 
 _KAISER_BETA = 1.8
 

@@ -2,7 +2,7 @@
 
 schedules.json gives each setting of each pass at four noise levels, relative to the picture's contrast, for one
 channel ("grey") and for several ("colour"). Correlated noise in several channels ("camera") has one set.
-`python -m benchmarks.tune_schedules` searches for those numbers.
+`python -m training.schedules` searches for those numbers.
 """
 
 import json

@@ -16,7 +16,8 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-LANES = 16 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features()) else 8
+CPU_FEATURES = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features())
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8
 _INT32 = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # numba's own annotation does not drop the typing argument, as calls do
 

@@ -5,7 +5,7 @@ Noise is everywhere and changes gently with brightness, so the flattest squares 
 
 import numpy as np
 
-from denoise.blocks import single_threaded_blas
+from denoise.blas import single_threaded_blas
 from denoise.image.colour import OPPONENT, mix_channels
 from denoise.image.noise.clipping import clipped_samples
 from denoise.image.noise.correlated import correlated_spectrum
@@ -18,7 +18,7 @@ from denoise.image.noise.survey import N_BINS, Survey, misfit, ramp
 
 def measure_noise(tiles: np.ndarray) -> NoiseModel:
     """Return the noise of tiles of shape (channels, tiles, height, width)."""
-    with single_threaded_blas:  # BLAS rounds differently on more threads, and other calls change their number
+    with single_threaded_blas():  # BLAS rounds differently on more threads, and other calls change their number
         return _measure_channels(tiles)
 
 

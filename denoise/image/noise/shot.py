@@ -8,17 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from denoise.image.noise.model import NoiseModel
+from denoise.pca import regress
 
 _LEAST_ROOT = 2 * np.sqrt(3 / 8)  # of no photons
 
 
 def fit_line(brightness: np.ndarray, levels: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
     """Return the slope and intercept of the variance. Texture only ever adds, so high outliers count least."""
-    design, variances = np.column_stack([brightness, np.ones(len(levels))]), levels**2
-    fitted, weights = variances, 1 / errors
+    fitted = variances = levels**2
+    weights = 1 / errors
     for _ in range(6):
-        scale = weights / fitted
-        slope, intercept = np.linalg.lstsq(design * scale[:, None], variances * scale)[0]
+        slope, intercept = regress(variances, np.vander(brightness, 2).T, noise=(fitted / weights) ** 2)[0]
         fitted = np.maximum(slope * brightness + intercept, variances / 10)
         misfit = np.log(variances / fitted) / (2 * errors)
         weights = 1 / errors / np.hypot(1, misfit / np.where(misfit > 0, 1.5, 4))

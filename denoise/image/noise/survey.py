@@ -6,6 +6,7 @@ import numpy as np
 
 from denoise.image.noise.model import CORNER, MIDDLE, TOP
 from denoise.image.noise.spectra import N_COEFFICIENTS, Squares
+from denoise.pca import regress
 
 N_BINS = 12
 _FEWEST_SQUARES = 12
@@ -64,7 +65,8 @@ class Survey:
             return np.ones(len(levels))
         logs, weights = np.log(levels), errors**-2
         bends = np.diff(np.eye(len(logs)), 2, axis=0) / 0.15
-        return self.relative(np.exp(np.linalg.solve(np.diag(weights) + bends.T @ bends, weights * logs)))
+        design, noise = np.vstack([np.eye(len(logs)), bends]).T, np.r_[1 / weights, np.ones(len(bends))]
+        return self.relative(np.exp(regress(np.pad(logs, (0, len(bends))), design, noise=noise)[0]))
 
     def relative(self, levels: np.ndarray) -> np.ndarray:
         """Return levels over their root mean square across the picture."""

@@ -7,13 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from denoise.blocks import share_of
-from denoise.extract.sliding import window_starts
+from denoise.extract import Frames
 from denoise.image.colour import mix_channels
 from denoise.image.pyramid import halve
-from denoise.pca.basis import principal_axes
+from denoise.pca import Basis, fit_rows
+from denoise.progress import Report, share_of
 
-Report = Callable[[float], None]
 # Takes up to three channels, their noise levels, and whether the first shows the structure of all.
 ChannelFilter = Callable[[np.ndarray, np.ndarray | None, bool, Report], np.ndarray]
 
@@ -28,10 +27,10 @@ def filter_planes(
     Without `blend`, only the way that counts more is run.
     """
     n_planes, is_colour = len(planes), planes.shape[1] == 3
-    sharing = _shared_axes(planes[:, 0]) if n_planes > 1 else None
-    if sharing is None:
+    basis = _detail_basis(planes[:, 0]) if n_planes > 1 else None
+    if basis is None:
         return _averaged(planes, level, _runs(n_planes, 1, 1), True, run, report)
-    axes, signal = sharing
+    axes, signal = basis.unmixing.astype(np.float32), np.maximum(basis.variances - 1, 0)
     if n_planes <= 3 and not is_colour:  # one filter sees them all; mixing them first would blur their noise levels
         weight = float(level is None)
     else:
@@ -73,37 +72,32 @@ def _by_components(
     return estimate
 
 
-def _runs(n_planes: int, depth: int, stride: int) -> list[slice]:
-    depth = min(depth, n_planes)
-    return [slice(start, start + depth) for start in window_starts(n_planes, depth, stride)]
+def _runs(n_planes: int, depth: int, stride: int) -> Frames:
+    return Frames(n_planes, min(depth, n_planes), stride)
 
 
 def _averaged(
-    planes: np.ndarray, level: np.ndarray | None, parts: list[slice], ranked: bool, run: ChannelFilter, report: Report
+    planes: np.ndarray, level: np.ndarray | None, parts: Frames, ranked: bool, run: ChannelFilter, report: Report
 ) -> np.ndarray:
     """Filter each part as one picture, and average where parts overlap. `ranked` planes come strongest first."""
     if len(planes) == 1:
         return run(planes[0], None if level is None else level[0], True, report)[None]
-    total, counts, shape = np.zeros_like(planes), np.zeros((len(planes), 1, 1, 1), np.float32), (-1, *planes.shape[2:])
-    for index, part in enumerate(parts):
-        levels = None if level is None else level[part].reshape(shape)
+    estimates, shape = np.empty((len(parts.starts), parts.length, *planes.shape[1:]), planes.dtype), planes.shape[2:]
+    for index, start in enumerate(parts.starts):
+        part = slice(start, start + parts.length)
+        levels = None if level is None else level[part].reshape(-1, *shape)
         led = planes.shape[1] == 3 or (ranked and index == 0)
-        estimate = run(planes[part].reshape(shape), levels, led, share_of(report, index, len(parts)))
-        total[part] += estimate.reshape(total[part].shape)
-        counts[part] += 1
-    return total / counts
+        estimate = run(planes[part].reshape(-1, *shape), levels, led, share_of(report, index, len(estimates)))
+        estimates[index] = estimate.reshape(estimates.shape[1:])
+    return np.moveaxis(parts.add(np.moveaxis(estimates, (0, 1), (-2, -1))) / parts.coverage(), -1, 0)
 
 
-def _shared_axes(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the principal axes of the planes' detail and its variance along each, or None for unrelated planes."""
+def _detail_basis(planes: np.ndarray) -> Basis | None:
+    """Return the principal components of the planes' detail in units of its noise, or None for unrelated planes."""
     small = halve(planes)
-    detail = np.hstack([np.diff(small, axis=axis).reshape(len(planes), -1) for axis in (1, 2)])
-    covariance = 2 * (detail @ detail.T).astype(float) / max(detail.shape[1], 1)  # noise alone gives the identity
-    variances, axes = principal_axes(covariance)
-    if variances[-1] < 0.1:  # repeated frames share their noise too, and it would pass for detail
+    basis = fit_rows(np.diff(small, axis=axis).reshape(len(planes), -1).T * np.float32(2**0.5) for axis in (1, 2))
+    if basis.variances[-1] < 0.1:  # repeated frames share their noise too, and it would pass for detail
         return None
-    signal, own = np.maximum(variances - 1, 0), np.maximum(np.diag(covariance) - 1, 0)
+    signal, own = np.maximum(basis.variances - 1, 0), np.maximum(basis.mixing**2 @ basis.variances - 1, 0)
     # Mixing unrelated pictures makes each harder to filter, so the components must be clearly fewer than the planes.
-    if signal[0] > 0.1 and np.sum(own**2) > 0.7 * np.sum(signal**2):
-        return None
-    return axes.astype(np.float32), signal
+    return None if signal[0] > 0.1 and np.sum(own**2) > 0.7 * np.sum(signal**2) else basis

@@ -6,8 +6,9 @@ from pathlib import Path
 from denoise.io.images.convert import convert
 from denoise.io.images.formats import format_for, format_of
 from denoise.io.images.picture import ImageFile, Refused
-from denoise.io.images.storing import Progress, staged
+from denoise.io.images.storing import staged
 from denoise.io.safe import whole_or_nothing
+from denoise.progress import Report
 
 
 def read_image(path: str | os.PathLike[str], *, lazy: bool | None = None) -> ImageFile:
@@ -46,7 +47,7 @@ def write_image(
     path: str | os.PathLike[str],
     *,
     overwrite: bool = False,
-    progress: Progress = lambda _: None,
+    progress: Report = lambda _: None,
     workers: int | None = None,
 ) -> list[str]:
     """Write an image whole or not at all, in the format that the suffix names.

@@ -156,8 +156,8 @@ class ImageFile:
         picture, *others = self.pictures
         ndim = picture.pixels.ndim
         if others or self.format not in ("NPY", "Zarr", "TIFF") or ndim < 3:
-            raise ValueError(f"--channel-axis does not apply: the file says that its axes are {picture.axes}.")
+            raise ValueError(f"`channel_axis` does not apply: the file says that its axes are {picture.axes}.")
         axes = list("YX".rjust(ndim - (channel_axis is not None), "Q"))
         if channel_axis is not None:
-            axes.insert(check_axis(channel_axis, ndim, "--channel-axis"), "C")
+            axes.insert(check_axis(channel_axis, ndim, "`channel_axis`"), "C")
         return replace(self, pictures=[replace(picture, axes="".join(axes), colour="grey", extras=())])

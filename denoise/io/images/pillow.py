@@ -2,11 +2,10 @@
 
 import struct
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
-from io import BytesIO
 from typing import Any
 
+import imageio.v3 as iio
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
@@ -57,7 +56,7 @@ def options_for(picture: Picture) -> dict[str, Any]:
 
 def decode(image: Image.Image, **properties: Any) -> Picture:
     """Decode every frame to 8-bit grey, RGB or CMYK, with any transparency as alpha."""
-    # Formats open their files by class and rely on this limit, since `Image.open` refuses 200-megapixel photos.
+    # Formats open their files by class and rely on this limit: imageio refuses 200-megapixel photos.
     check_size(*image.size, getattr(image, "n_frames", 1))
     mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
     mode += "A" * image.has_transparency_data
@@ -72,17 +71,10 @@ def decode(image: Image.Image, **properties: Any) -> Picture:
     return Picture.from_frames(np.stack(frames), **(tags | properties))
 
 
-def encode(picture: Picture, format: str, **options: Any) -> bytes:
+def encode(picture: Picture, suffix: str, **options: Any) -> bytes:
     """Encode every frame of an 8-bit picture, in memory, so that Python checks the write to a disk that may be full."""
-    first, *rest = _images(picture)
-    if rest:
-        options = {"append_images": rest, "duration": list(picture.durations), "loop": picture.loop} | options
-    buffer = BytesIO()
-    first.save(buffer, format, save_all=bool(rest), **options)
-    return buffer.getvalue()
-
-
-def _images(picture: Picture) -> Iterator[Image.Image]:
-    mode = ("L" if picture.colour == "grey" else picture.colour) + "A" * len(picture.extras)
-    for frame in picture.frames():
-        yield Image.frombytes(mode, frame.shape[1::-1], frame.tobytes())
+    frames, mode = picture.frames(), ("L" if picture.colour == "grey" else picture.colour) + "A" * len(picture.extras)
+    if len(frames) > 1:
+        options = {"duration": list(picture.durations), "loop": picture.loop} | options
+    pixels = frames[..., 0] if mode == "L" else frames
+    return iio.imwrite("<bytes>", pixels, plugin="pillow", extension=suffix, mode=mode, is_batch=True, **options)

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from denoise.arrays import is_lazy
-from denoise.blocks import regions, share_of, worker_count
+from denoise.blocks import regions, worker_count
 from denoise.io.images.picture import ImageFile
+from denoise.progress import Report, share_of
 
-Progress = Callable[[float], None]
 WAVE_BYTES = 96_000_000
 
 
@@ -25,7 +25,7 @@ def plane_chunks(shape: Sequence[int], axes: str) -> tuple[int, ...]:
     return tuple(min(length, most.get(axis, 1)) for length, axis in zip(shape, axes, strict=True))
 
 
-def store(arrays: Sequence[Any], targets: Sequence[Any], progress: Progress, workers: int | None) -> None:
+def store(arrays: Sequence[Any], targets: Sequence[Any], progress: Report, workers: int | None) -> None:
     """Fill each Zarr array. Dask arrays are computed on the cluster if a client is open, and otherwise on threads."""
     for number, (array, target) in enumerate(zip(arrays, targets, strict=True)):
         if not is_lazy(array):
@@ -39,7 +39,7 @@ def store(arrays: Sequence[Any], targets: Sequence[Any], progress: Progress, wor
             _store_in_waves(array, target, share_of(progress, number, len(arrays)), worker_count(workers))
 
 
-def _store_on_cluster(array: Any, target: Any, progress: Progress) -> None:
+def _store_on_cluster(array: Any, target: Any, progress: Report) -> None:
     from distributed import as_completed, default_client, futures_of
 
     # With one task for each stored chunk no two tasks write one file, and a task that is run again does no harm.
@@ -54,7 +54,7 @@ def _store_on_cluster(array: Any, target: Any, progress: Progress) -> None:
         default_client().cancel(futures)  # After a failure, the workers must stop before the draft is removed.
 
 
-def _store_in_waves(array: Any, target: Any, progress: Progress, workers: int) -> None:
+def _store_in_waves(array: Any, target: Any, progress: Report, workers: int) -> None:
     """Compute a few blocks at a time. Given all overlapping blocks at once, Dask holds up to half of the array."""
     from dask.callbacks import Callback
 
@@ -77,12 +77,12 @@ def _blocks_in_a_wave(array: Any, stored: Sequence[int], workers: int) -> list[i
     return counts
 
 
-def _report_tasks(progress: Progress, _key: Any, _result: Any, _graph: Any, state: dict[str, Any], _id: Any) -> None:
+def _report_tasks(progress: Report, _key: Any, _result: Any, _graph: Any, state: dict[str, Any], _id: Any) -> None:
     progress(len(state["finished"]) / sum(len(state[stage]) for stage in ("waiting", "ready", "running", "finished")))
 
 
 @contextmanager
-def staged(image: ImageFile, folder: Path, progress: Progress, workers: int | None) -> Iterator[ImageFile]:
+def staged(image: ImageFile, folder: Path, progress: Report, workers: int | None) -> Iterator[ImageFile]:
     """Compute the Dask arrays into Zarr arrays in `folder`, for a writer that needs its pixels in order."""
     lazy = {place: picture for place, picture in enumerate(image.pictures) if is_lazy(picture.pixels)}
     if not lazy:

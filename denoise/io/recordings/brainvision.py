@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from denoise.io.recordings.source import Mark, Source, in_volts, marks, pieces, start_time, write_float32
+from denoise.io.recordings.source import Annotation, Source, in_volts, marks, pieces, start_time, write_float32
 
 
 def write(raw: Any, source: Source, path: Path) -> list[str]:
@@ -42,7 +42,7 @@ def write(raw: Any, source: Source, path: Path) -> list[str]:
     )
 
 
-def _kind_and_text(mark: Mark) -> tuple[str, str]:
+def _kind_and_text(mark: Annotation) -> tuple[str, str]:
     """MNE reads a marker as "type/text", and goes by the start of that to reject epochs or to split filtering."""
     kind, slash, text = mark.text.partition("/")
     if slash:

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from denoise.io.recordings import edf_header
-from denoise.io.recordings.source import Mark, Source, in_volts, is_stim, marks, pieces, start_time
+from denoise.io.recordings.source import Annotation, Source, in_volts, is_stim, marks, pieces, start_time
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _COARSE_MICROVOLTS = 0.5
@@ -33,7 +33,7 @@ def write(raw: Any, source: Source, path: Path) -> list[str]:
     n_records = -(-raw.n_times // length)
     notes, annotations = [], marks(raw)
     if padding := n_records * length - raw.n_times:
-        annotations.append(Mark(raw.n_times / sfreq, padding / sfreq, "BAD_ACQ_SKIP", ()))
+        annotations.append(Annotation(raw.n_times / sfreq, padding / sfreq, "BAD_ACQ_SKIP", ()))
         notes.append(f"{padding} samples of padding fill the last {family} record, marked BAD_ACQ_SKIP")
     identity, fraction = _identity(raw)
     if raw.info["meas_date"] and identity["recording"].startswith("Startdate X"):
@@ -161,7 +161,7 @@ def _day(date: Any) -> str | None:
 
 
 def _annotation_records(
-    annotations: list[Mark], n_records: int, seconds: float, offset: float, width: int
+    annotations: list[Annotation], n_records: int, seconds: float, offset: float, width: int
 ) -> np.ndarray:
     """Return (records, bytes): each record's start time, and an even share of the annotations."""
     records = [f"{_seconds(offset + index * seconds, '+')}\x14\x14\0" for index in range(n_records)]

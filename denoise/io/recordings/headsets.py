@@ -40,7 +40,7 @@ def read_headset(path: Path, sfreq: float | None) -> Source:
     if rate < _LOWEST_RATE:
         raise ValueError(
             f"{path} has {is_sample.sum()} samples at {rate:.3g} Hz. Cleaning needs at least 2 s at {_LOWEST_RATE} Hz "
-            "or more: record every sample (in Mind Monitor, set the interval to Constant), or correct --sfreq."
+            "or more: record every sample (in Mind Monitor, set the interval to Constant), or correct `sfreq`."
         )
 
     others = [column for column in table.columns if column.is_numeric and all(column is not e for e in electrodes)]
@@ -119,7 +119,7 @@ def _rate_of(clock: np.ndarray | None, path: Path) -> float:
     if steps.size:
         steps = steps[np.abs(steps) <= max(_GAP_SECONDS, 3 * np.median(steps))]
     if steps.sum() <= 0:
-        raise ValueError(f"{path} has no time column that gives its sampling rate. Pass --sfreq.")
+        raise ValueError(f"{path} has no time column that gives its sampling rate. Pass `sfreq`.")
     rate = len(steps) / steps.sum()
     nearest = _USUAL_RATES[np.abs(_USUAL_RATES - rate).argmin()]
     return float(nearest if abs(rate / nearest - 1) < 0.005 else round(rate, 3))

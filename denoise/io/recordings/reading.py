@@ -47,7 +47,7 @@ def read_recording(path: Path, *, sfreq: float | None = None) -> Source:
     inst = _open(path)
     if isinstance(inst, mne.io.BaseRaw):
         if sfreq is not None and sfreq != inst.info["sfreq"]:
-            raise ValueError(f"--sfreq {sfreq:g} is for text files. {path} states its own {inst.info['sfreq']:g} Hz.")
+            raise ValueError(f"`sfreq` {sfreq:g} is for text files. {path} states its own {inst.info['sfreq']:g} Hz.")
         if ".fif" not in path.name.lower():
             _set_types(inst, units)
     if len(set(rates)) > 1:

@@ -25,17 +25,17 @@ class Source:
     notes: list[str] = field(default_factory=list)
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     onset: float
     duration: float
     text: str
     channels: tuple[str, ...]
 
 
-def marks(raw: Any) -> list[Mark]:
+def marks(raw: Any) -> list[Annotation]:
     """Return the annotations, in seconds from the first sample."""
     return [
-        Mark(note["onset"] - raw.first_time, note["duration"], str(note["description"]), note.get("ch_names", ()))
+        Annotation(note["onset"] - raw.first_time, note["duration"], str(note["description"]), note.get("ch_names", ()))
         for note in raw.annotations
     ]
 
@@ -47,7 +47,7 @@ def start_time(raw: Any) -> datetime | None:
 
 
 def in_volts(raw: Any) -> np.ndarray:
-    """Mark the channels that are written in microvolts."""
+    """Annotation the channels that are written in microvolts."""
     return np.array([channel["unit"] == FIFF.FIFF_UNIT_V for channel in raw.info["chs"]]) & ~is_stim(raw)
 
 

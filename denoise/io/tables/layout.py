@@ -18,7 +18,7 @@ Row = list[str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     """`preamble` is every line above the data, as written: title, comments, header and units."""
 
     delimiter: str
@@ -38,7 +38,7 @@ def is_remark(row: Row) -> bool:
     return not "".join(row).strip() or (row[0].startswith(_COMMENTS) and not _CELL_ERROR.fullmatch(row[0]))
 
 
-def find_layout(lines: list[str], decimal: str | None) -> Layout:
+def find_layout(lines: list[str], decimal: str | None) -> Dialect:
     """Raise ValueError, with a text that follows the file's name, if the layout is unclear."""
     if any("\0" in line for line in lines):
         raise ValueError("is not UTF-8 text. Save it as CSV UTF-8.")
@@ -67,7 +67,7 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
         )
     decimal = decimal or decimal_mark((cell for _, row in data for cell in row), delimiter)
     is_text = [kind in ("word", "stamp") for kind in kinds]
-    return Layout(delimiter, decimal, lines[: data[0][0]], header if len(header) >= width else [], is_text)
+    return Dialect(delimiter, decimal, lines[: data[0][0]], header if len(header) >= width else [], is_text)
 
 
 def _rows(lines: list[str], delimiter: str) -> list[tuple[int, Row]]:

@@ -53,5 +53,5 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
         return ","
     raise ValueError(
         f"has numbers like {with_comma[0]}, where the comma could be a decimal mark or group thousands. "
-        "Say which with --decimal , or --decimal ."
+        "Say which with `decimal` , or `decimal` ."
     )

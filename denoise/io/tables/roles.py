@@ -27,7 +27,7 @@ def signal_columns(table: Table, wanted: Sequence[str] | None = None) -> list[Co
     if not columns:
         raise ValueError(
             f"{table.path} has only time, index, marker or text columns ({_names(table)}). "
-            "Name a signal with --columns."
+            "Name a signal with `columns`."
         )
     return columns
 
@@ -78,7 +78,7 @@ def _check_order(table: Table) -> None:
     if steps and all(min(np.sum(step < 0), np.sum(step > 0)) > 0.3 * len(step) for step in steps):
         raise ValueError(
             f"{table.path} is not in the order of its column {clocks[0].name!r}. Sort the rows, or name the signals "
-            "with --columns to take them as they are."
+            "with `columns` to take them as they are."
         )
 
 

@@ -12,7 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from denoise.io.safe import whole_or_nothing
-from denoise.io.tables.layout import FIRST_LINES, Layout, Row, find_layout, is_remark, split
+from denoise.io.tables.layout import FIRST_LINES, Dialect, Row, find_layout, is_remark, split
 from denoise.io.tables.numbers import is_missing, is_number, parse
 
 _CHUNK_ROWS = 256  # few enough that their lists are gone before the garbage collector looks at them
@@ -34,7 +34,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    layout: Layout
+    layout: Dialect
     columns: list[Column]
 
     def texts(self, column: Column) -> list[str]:
@@ -88,7 +88,7 @@ class _Collector:
         return Column(self.place, self.name, values, is_numeric, self.flaw, has_fractions)
 
 
-def read_layout(path: Path, decimal: str | None = None) -> Layout:
+def read_layout(path: Path, decimal: str | None = None) -> Dialect:
     """Read only as far as needed to find the layout."""
     with _open(path, "r") as file:
         lines = list(islice(file, FIRST_LINES))
@@ -166,7 +166,7 @@ def _delimiter_for(path: Path, table: Table) -> str:
     return "\t" if suffix == ".tsv" else ";" if layout.decimal == "," else ","
 
 
-def _chunks(path: Path, layout: Layout) -> Iterator[list[tuple[Row, int]]]:
+def _chunks(path: Path, layout: Dialect) -> Iterator[list[tuple[Row, int]]]:
     """Yield the rows below the preamble, each with its line number, or with 0 if it is not a sample."""
     with _open(path, "r") as file:
         if file.read(1) != "\ufeff":
@@ -186,7 +186,7 @@ def _chunks(path: Path, layout: Layout) -> Iterator[list[tuple[Row, int]]]:
             raise ValueError(f"{path}, line {skipped + reader.line_num}: {error}. Check its quotes.") from None
 
 
-def _is_sample(row: Row, layout: Layout) -> bool:
+def _is_sample(row: Row, layout: Dialect) -> bool:
     if row and row[0][-1:].isdigit() and row[0][0].isdigit() and row != layout.header:  # most rows, and quick to tell
         return True
     if is_remark(row) or [cell.strip() for cell in row] == layout.header or _SUMMARY.fullmatch(row[0].strip()):

@@ -8,7 +8,7 @@ import numpy as np
 from denoise.plot.pictures import Shown, Window, busiest_window, checked_crop, difference_limit
 from denoise.plot.style import brightness_limits
 from denoise.report.pages.packing import pack
-from denoise.subjects.kinds import Image
+from denoise.subjects.kinds import ImageSubject
 from denoise.subjects.values import difference, middle
 
 _VALUES = 16_000_000  # in all layers together: about 14 MB of page
@@ -16,7 +16,7 @@ _LARGEST_DETAIL = 512
 
 
 def image_view(
-    subject: Image, noisy: Shown, results: list[Shown], reference: Shown | None, featured: int, crop: Any = None
+    subject: ImageSubject, noisy: Shown, results: list[Shown], reference: Shown | None, featured: int, crop: Any = None
 ) -> dict[str, Any]:
     """Return every pixel of each version or, for a large picture, an overview and a few details at full size."""
     shown = [noisy, *([reference] if reference else []), *results]

@@ -4,17 +4,17 @@ import base64
 import io
 import os
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
 
+from denoise import __version__
 from denoise.io.safe import whole_or_nothing
-from denoise.report.pages.table import Table
+from denoise.report.pages.table import ScoreTable
 
-PAGE_SUFFIXES = (".html", ".htm")
+PAGE_SUFFIXES: tuple[str, ...] = (".html", ".htm")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
@@ -48,7 +48,7 @@ class Page:
     title: str
     lead: str
     viewer: dict[str, Any] | None = None
-    table: Table | None = None
+    table: ScoreTable | None = None
     chart: dict[str, Any] | None = None
     figures: list[Exhibit] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
@@ -56,7 +56,7 @@ class Page:
 
     def html(self) -> str:
         """Return the page's source."""
-        return render("page.html", page=self, version=version("pca-denoise"))
+        return render("page.html", page=self, version=__version__)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the page, whole or not at all. An existing file is replaced only with `overwrite`."""

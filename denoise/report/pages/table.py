@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Column:
+class Heading:
     heading: str
     numeric: str = ""  # the format of its numbers; empty for text
     largest_first: bool = False  # whether more is better
@@ -19,16 +19,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Line:
+class TableRow:
     cells: list[Cell]
     style: str
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     title: str
-    columns: list[Column]
-    lines: list[Line] = field(default_factory=list)
+    columns: list[Heading]
+    lines: list[TableRow] = field(default_factory=list)
 
     def add(self, values: Sequence[Any], style: str = "") -> None:
         cells = [
@@ -37,7 +37,7 @@ class Table:
             else Cell(value, None)
             for value, column in zip(values, self.columns, strict=True)
         ]
-        self.lines.append(Line(cells, style))
+        self.lines.append(TableRow(cells, style))
 
     def best(self, index: int) -> float | None:
         """Return the best number in a column where more is better."""

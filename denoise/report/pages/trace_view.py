@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from denoise.report.pages.packing import pack
-from denoise.subjects.survey import Span, Survey, Version
+from denoise.subjects.survey import Span, TraceSurvey, Version
 
 _VALUES = 5_000_000  # in all versions together: about 7 MB of page
 _MOST_EXCERPTS = 12
 
 
 def trace_view(
-    survey: Survey, labels: Sequence[str], featured: int, *, spans: Sequence[Span] | None = None
+    survey: TraceSurvey, labels: Sequence[str], featured: int, *, spans: Sequence[Span] | None = None
 ) -> dict[str, Any]:
     """Return every sample of each version or, for a long recording, its outline and excerpts in full.
 
@@ -68,7 +68,7 @@ def trace_view(
     }
 
 
-def _stretches(survey: Survey, lead: Version, budget: int) -> tuple[list[Span], Span]:
+def _stretches(survey: TraceSurvey, lead: Version, budget: int) -> tuple[list[Span], Span]:
     """Return the spans to hold in full, and the one to open on: half the most changed, and half spread evenly."""
     if survey.subject.length <= max(budget, 256):
         return [(0, survey.subject.length)], survey.busiest(lead, survey.screenful)[0]

@@ -8,16 +8,17 @@ import numpy as np
 from scipy import ndimage
 from skimage import restoration
 
+from denoise.extract.patches import DEFAULT_PATCH_SIZE
 from denoise.image import denoise_image
 from denoise.report.rivals.methods import Knob, Method, counts, doublings, on_floats
-from denoise.subjects.kinds import Image
+from denoise.subjects.kinds import ImageSubject
 from denoise.subjects.values import squeezed
 
 
 def _by_plane(function: Callable[[np.ndarray, Any], np.ndarray]) -> Callable[..., np.ndarray]:
     """Run a filter on each plane of a stack, as (height, width) or (height, width, 3) floats."""
 
-    @on_floats(Image)
+    @on_floats(ImageSubject)
     def run(planes: np.ndarray, setting: float) -> np.ndarray:
         return np.stack([function(squeezed(plane), setting).reshape(plane.shape) for plane in planes])
 
@@ -40,8 +41,8 @@ def _channel_axis(plane: np.ndarray) -> int | None:
 
 
 def _top_k(image: np.ndarray, n_components: int) -> np.ndarray:
-    _, height, width, channels = Image(image).values(image).shape
-    side = min(7, height, width)
+    _, height, width, channels = ImageSubject(image).values(image).shape
+    side = min(DEFAULT_PATCH_SIZE, height, width)
     return denoise_image(image, n_components=min(n_components, side * side * channels), patch_size=side)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from denoise.arrays import fill_missing, working_dtype
+from denoise.arrays import working_dtype
+from denoise.dsp.gaps import fill_gaps
 from denoise.subjects.kinds import Subject
 
 
@@ -105,7 +106,7 @@ def on_floats(subject_type: Callable[[Any], Subject]) -> Callable[[Callable[...,
             subject = subject_type(data)
             values = subject.values(subject.data)
             floats = values.astype(working_dtype(values.dtype))
-            result = function(fill_missing(floats, subject.axes), *setting)
+            result = function(fill_gaps(floats, subject.axes), *setting)
             return subject.rebuild(np.where(np.isnan(values), np.nan, result))
 
         return run

@@ -8,8 +8,9 @@ from scipy.signal import welch
 
 from denoise import eeg
 from denoise.eeg.channels import eog_names
+from denoise.pca import fit
 from denoise.report.rivals.methods import Knob, Method, doublings
-from denoise.subjects.kinds import Recording
+from denoise.subjects.kinds import RecordingSubject
 
 _FRONTAL = ("fpz", "fp1", "fp2", "afz", "af7", "af8", "af3", "af4", "fz", "f7", "f8")
 _MOST_SOURCES = 20
@@ -21,9 +22,9 @@ def _top_k(inst: Any, share: float) -> Any:
     return eeg.clean(inst, n_components=share)
 
 
-def _notched(inst: Any) -> Recording:
+def _notched(inst: Any) -> RecordingSubject:
     """Notch the mains frequency and its harmonics: the one in `info`, or whichever of 50 and 60 Hz stands out more."""
-    recording = Recording(inst)
+    recording = RecordingSubject(inst)
     values, sfreq = recording.values(inst), recording.sfreq
     frequencies, power = welch(values, sfreq, nperseg=min(round(2 * sfreq), recording.length))
 
@@ -36,13 +37,13 @@ def _notched(inst: Any) -> Recording:
     if not len(harmonics):
         return recording
     if recording.is_raw:
-        return Recording(inst.notch_filter(harmonics, picks=recording.picks))
+        return RecordingSubject(inst.notch_filter(harmonics, picks=recording.picks))
     for frequency in harmonics:  # an FIR notch is longer than an epoch
         inst.filter(frequency + 2, frequency - 2, picks=recording.picks, method="iir")
     return recording
 
 
-def _low_pass(notched: Recording, cutoff: float) -> Any:
+def _low_pass(notched: RecordingSubject, cutoff: float) -> Any:
     inst = notched.data.copy()
     # Just under the Nyquist frequency, the filter would be endlessly long.
     return inst.filter(None, cutoff, picks=notched.picks) if cutoff < 0.47 * notched.sfreq else inst
@@ -50,19 +51,19 @@ def _low_pass(notched: Recording, cutoff: float) -> Any:
 
 def _fitted_ica(inst: Any) -> tuple[Any, Any, np.ndarray]:
     """Fit ICA above 1 Hz, as MNE advises, and score its sources by how well they follow the eyes."""
-    recording, steady = Recording(inst), inst.copy()
+    recording, steady = RecordingSubject(inst), inst.copy()
     eyes = eog_names(inst.info) or [_most_frontal(recording)]
     steady.filter(1, None, picks=list({*recording.names, *eyes}), method="iir")
     values = recording.values(steady)
-    spread = np.linalg.eigvalsh(np.corrcoef(values[np.ptp(values, axis=1) > 0]))
-    rank = int(np.count_nonzero(spread > 1e-6 * spread[-1]))
+    spread = fit(np.corrcoef(values[np.ptp(values, axis=1) > 0])).variances
+    rank = int(np.count_nonzero(spread > 1e-6 * spread[0]))
     ica = mne.preprocessing.ICA(min(_MOST_SOURCES, rank), max_iter="auto", random_state=0)
     ica.fit(steady, picks=recording.picks, decim=max(int(recording.sfreq // 128), 1))
     scores = np.abs(np.atleast_2d(ica.find_bads_eog(steady, ch_name=eyes)[1])).max(axis=0)
     return inst, ica, scores
 
 
-def _most_frontal(recording: Recording) -> str:
+def _most_frontal(recording: RecordingSubject) -> str:
     forward = np.nan_to_num([recording.data.info["chs"][pick]["loc"][1] for pick in recording.picks])
     if forward.any():
         return recording.names[int(forward.argmax())]
@@ -88,7 +89,7 @@ def _asr(inst: Any, cutoff: float) -> Any:
     from mne_denoise.asr import ASR
 
     # ASR needs data without drift; what it takes from that is then taken from the input.
-    recording = Recording(inst)
+    recording = RecordingSubject(inst)
     steady = inst.copy().filter(0.5, None, picks=recording.picks, method="iir")
     cleaned = ASR(cutoff=cutoff, picks=recording.names).fit_transform(steady.copy())
     return recording.rebuild(recording.values(inst) - recording.values(steady) + recording.values(cleaned))

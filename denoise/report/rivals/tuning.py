@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from denoise.report.rivals.methods import Method
-from denoise.subjects.kinds import Image, Recording, Subject, Traces, loaded_copy
+from denoise.subjects.kinds import ImageSubject, RecordingSubject, Subject, TraceSubject, loaded_copy
 from denoise.subjects.values import difference, rms
 
 _PIXELS, _TILES, _SEAM = 208 * 208, 4, 5
@@ -34,13 +34,13 @@ def best_setting(settings: Sequence[float], loss: Callable[[float], float]) -> f
 
 def excerpt_of(subject: Subject, data: Any, guide: Any = None) -> Any:
     """Return the part of `data` on which methods are warmed up or, given the same `guide` each time, tuned."""
-    if isinstance(subject, Image):
+    if isinstance(subject, ImageSubject):
         return subject.excerpt(data, _PIXELS, _TILES)
-    size = round(_SECONDS * subject.sfreq) if isinstance(subject, Recording) else _SAMPLES
+    size = round(_SECONDS * subject.sfreq) if isinstance(subject, RecordingSubject) else _SAMPLES
     return subject.excerpt(data, size, 0.5 if guide is None else _typical_place(subject, guide, size))
 
 
-def _typical_place(subject: Traces, guide: Any, size: int) -> float:
+def _typical_place(subject: TraceSubject, guide: Any, size: int) -> float:
     """Find a span as noisy as the whole. One without blinks, say, would tune a rival to leave them all in."""
     noisy, cleaner = subject.reader(subject.data), subject.reader(guide)
     starts = np.linspace(0, max(subject.length - size, 0), min(2 * subject.length // size + 1, 24)).astype(int)
@@ -52,7 +52,7 @@ def _typical_place(subject: Traces, guide: Any, size: int) -> float:
 def _away_from_seams(subject: Subject, shape: tuple[int, ...]) -> np.ndarray:
     """Mark the values that count. Tiles meet in false edges, which would favour gentle settings."""
     counted = np.ones(shape, bool)
-    if isinstance(subject, Image):
+    if isinstance(subject, ImageSubject):
         for axis in subject.axes:
             if shape[axis] < subject.values(subject.data).shape[axis]:
                 for seam in np.arange(1, _TILES) * shape[axis] // _TILES:

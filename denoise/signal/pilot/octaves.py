@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from denoise.pca.threshold import threshold_gains
-from denoise.signal.frames import Estimate, mirrored
+from denoise.extract.frames import mirrored
+from denoise.pca.rules import threshold_gains
+from denoise.signal.blend import Estimate
 
 _BANDS_PER_OCTAVE = 4
 _N_BANDS = 31

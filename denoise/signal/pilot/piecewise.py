@@ -4,9 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from denoise.pca.rules import wiener_gains
-from denoise.pca.threshold import threshold_gains
-from denoise.signal.frames import Estimate, Frames, mirrored
+from denoise.extract.frames import Frames, mirrored
+from denoise.pca import orthonormal
+from denoise.pca.rules import threshold_gains, wiener_gains
+from denoise.signal.blend import Estimate
 
 _LENGTHS = (4, 8, 16, 32, 64, 128, 256, 512, 1024)
 _OVERLAP = 16
@@ -37,12 +38,6 @@ def steps(signal: np.ndarray) -> Estimate:
     return Estimate(means, freedom)
 
 
-def trend(signal: np.ndarray) -> np.ndarray:
-    """Fit one parabola to the whole signal."""
-    basis = _legendre(signal.shape[1], 3).astype(signal.dtype)
-    return signal @ basis.T @ basis
-
-
 def polynomials(signal: np.ndarray, pilot: np.ndarray | None = None) -> Estimate:
     """Fit polynomials in windows of every length, and favour the long windows that fit with few terms.
 
@@ -54,17 +49,17 @@ def polynomials(signal: np.ndarray, pilot: np.ndarray | None = None) -> Estimate
     n_samples = signal.shape[1]
     total, weight, freedom = np.zeros((3, *signal.shape), signal.dtype)
     for length in (length for length in _LENGTHS if length <= n_samples):
-        frames = Frames(n_samples, length, max(1, length // _OVERLAP))
+        frames = Frames(n_samples, length, max(1, length // _OVERLAP), "mirror")
         basis = _legendre(length, min(6 if pilot is None else 4, length // 2)).astype(signal.dtype)
-        scores = basis @ frames.of(signal).mT
+        scores = basis @ frames.cut(signal).copy().mT
         if pilot is None:
             gains, weights = _judge_alone(scores, frames.energy(signal), length)
         else:
-            gains, weights = _judge_by_pilot(basis @ frames.of(pilot).mT, frames.energy(pilot), length)
+            gains, weights = _judge_by_pilot(basis @ frames.cut(pilot).copy().mT, frames.energy(pilot), length)
         weights *= frames.hop / length
         scores *= gains
         scores *= weights[:, None]
-        total += frames.rebuild(basis, scores)
+        total += frames.add((basis.T @ scores).mT)
         weight += frames.spread(weights)
         freedom += frames.spread(weights * gains.sum(axis=1) / length)
     return Estimate(total / weight, freedom / weight)
@@ -85,9 +80,8 @@ def _judge_alone(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[n
 def _judge_by_pilot(scores: np.ndarray, energy: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
     """Weigh each window by its expected error: the noise that it lets through, plus its misfit to the pilot."""
     energies = scores * scores
-    gains = wiener_gains(
-        energies, np.float32(4)
-    )  # the pilot holds some of the same noise, so its scores are discounted
+    # The pilot holds some of the same noise, so its scores are discounted.
+    gains = wiener_gains(energies, np.float32(4))
     gains[:, 0] = 1
     error = gains.sum(axis=1) + 2 * np.maximum(energy - energies.sum(axis=1), 0)
     return gains, np.square(np.square(length / error))
@@ -96,4 +90,4 @@ def _judge_by_pilot(scores: np.ndarray, energy: np.ndarray, length: int) -> tupl
 @lru_cache(maxsize=32)
 def _legendre(length: int, n_terms: int) -> np.ndarray:
     """Return orthonormal polynomials of rising degree as rows."""
-    return np.linalg.qr(np.polynomial.legendre.legvander(np.linspace(-1, 1, length), n_terms - 1))[0].T.copy()
+    return orthonormal(np.polynomial.legendre.legvander(np.linspace(-1, 1, length), n_terms - 1)).T.copy()

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft, ndimage
 
-from denoise.pca.rules import wiener_gains
-from denoise.pca.threshold import threshold_gains
-from denoise.signal.frames import Estimate, Frames, mirrored
+from denoise.dsp.stft import istft, sine_taper, stft
+from denoise.extract.frames import Frames
+from denoise.pca.rules import threshold_gains, wiener_gains
+from denoise.signal.blend import Estimate
 
 _OVERLAP = 4
 _MOST_TONES = 48
@@ -34,33 +35,25 @@ def stationary(signal: np.ndarray, length: int) -> Estimate:
 def _filtered(signal: np.ndarray, length: int, rule: Callable[[np.ndarray], np.ndarray]) -> Estimate:
     n_samples = signal.shape[1]
     length = min(length, 1 << n_samples.bit_length())
-    frames = Frames(n_samples, length, length // _OVERLAP)
-    taper = _sine_taper(length).astype(signal.dtype)
-    windows = frames.cut(mirrored(signal, *frames.padding)) * taper
-    level = (windows @ taper)[..., None] * taper
-    spectra = fft.rfft(windows - level)
+    frames, taper = Frames(n_samples, length, length // _OVERLAP, "mirror"), sine_taper(length)
+    spectra = stft(signal, frames, taper, level=taper**2)
     gains = rule((spectra.real**2 + spectra.imag**2) / _echo(frames)[:, None].astype(signal.dtype))
-    rebuilt = (fft.irfft(spectra * gains) + level) * (taper * frames.hop)
     freedom = 2 * gains.sum(axis=2) + 1.3  # the level counts a little more than one, being tapered twice
-    return Estimate(frames.add(rebuilt), frames.spread(freedom / (length * _OVERLAP)))
+    spectra *= 1 - gains
+    return Estimate(signal - istft(spectra, frames, taper), frames.spread(freedom / (length * _OVERLAP)))
 
 
 def _echo(frames: Frames) -> np.ndarray:
     """Return how far noise can be raised in each window by meeting its own mirror image at an end."""
-    centres = np.arange(-frames.padding[0], frames.n_samples, frames.hop) + frames.length / 2
+    centres = frames.starts - frames.margins[0] + frames.length / 2
     shift = np.minimum(2 * np.minimum(abs(centres), abs(centres - frames.n_samples)) / frames.length, 1)
     return 1 + (1 - shift) * np.cos(np.pi * shift) + np.sin(np.pi * shift) / np.pi  # the taper's autocorrelation
-
-
-def _sine_taper(length: int) -> np.ndarray:
-    """Return a taper of unit energy whose overlapping squares sum to a constant."""
-    return np.sin(np.pi * (np.arange(length) + 0.5) / length) * np.sqrt(2 / length)
 
 
 def steady_tones(signal: np.ndarray) -> Estimate:
     """Fit the sinusoids that last through the whole signal. Unlike a window, they lose nothing at its ends."""
     n_samples = signal.shape[1]
-    taper = _sine_taper(n_samples).astype(signal.dtype)
+    taper = sine_taper(n_samples).astype(signal.dtype)
     n_bins = fft.next_fast_len(4 * n_samples, real=True)
     spectra = fft.rfft((signal - (signal @ taper / taper.sum())[:, None]) * taper, n_bins)
     tones, freedom = np.zeros_like(signal), np.zeros_like(signal)

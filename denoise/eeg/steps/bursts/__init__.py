@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from denoise.dsp.bands import Spectrum, runs, smooth
+from denoise.dsp.bands import Spectrum
+from denoise.dsp.courses import runs, smooth
 from denoise.eeg.steps.background import Background
 from denoise.eeg.steps.bursts.movement import remove_movement
 from denoise.eeg.steps.bursts.muscle import remove_muscle

@@ -3,12 +3,15 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import ndimage, signal
 
 from denoise.blocks import cuts
-from denoise.dsp.bands import Spectrum, block_power, runs, smooth
-from denoise.eeg.steps.background import FAST, Background
+from denoise.dsp.bands import Spectrum
+from denoise.dsp.courses import block_power, runs, smooth
+from denoise.dsp.stft import stft
+from denoise.eeg.steps.background import FAST, Background, outliers
 from denoise.eeg.steps.sensors import UNUSUAL, Mark, Sensors
+from denoise.extract import Frames
 
 _BLOCK = 0.04  # s
 _STRONG, _RAISED = 14.0, 3.5  # times a channel's usual power
@@ -21,7 +24,7 @@ def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) ->
     if top < 34 or data.shape[1] < _LASTING * size:
         return []
     fast = Spectrum(data, sensors.sfreq).band(*FAST)
-    power = block_power(fast, size) / background.fast.levels[:, None] ** 2
+    power = block_power(fast, size) / background.fast.deviations[:, None] ** 2
     level = smooth(power, 3).max(axis=0)
     lasting = ndimage.minimum_filter1d(power.max(axis=0), _LASTING) > _RAISED
     marks = []
@@ -31,11 +34,11 @@ def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) ->
         for left, right in pairwise(cuts(last - first, round(2.5 / _BLOCK))):
             start, stop = (first + left) * size, (first + right) * size
             n_rows = 2 * (top - FAST[0]) * (stop - start) / sensors.sfreq
-            variances, maps = background.fast.outliers(fast[:, start:stop], n_rows, 1.5)
-            maps = sensors.confine(maps)
+            basis = outliers(fast[:, start:stop], background.fast, n_rows, 1.5)
+            variances, maps = basis.variances, sensors.confine(basis.mixing)
             if not maps.size:
                 continue
-            courses = background.fast.unmixing(maps)[0] @ data[:, start:stop]
+            courses = background.fast.unmix(maps)[0] @ data[:, start:stop]
             slow, *bands = _densities(courses, sensors.sfreq, [8, 16, *np.linspace(22, top, 5)])
             broad = np.sort(bands[1:], axis=0)[1] > 0.04 * np.max(bands, axis=0)
             if not broad[0]:
@@ -49,8 +52,8 @@ def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) ->
 
 def _densities(courses: np.ndarray, sfreq: float, edges: list[float]) -> list[np.ndarray]:
     """Return each time course's mean power per frequency between each pair of edges."""
-    size = max(courses.shape[1], round(sfreq))
-    power = np.abs(fft.rfft(signal.detrend(courses) * np.hanning(courses.shape[1]), size)) ** 2
+    length, size = courses.shape[1], max(courses.shape[1], round(sfreq))
+    power = np.abs(stft(signal.detrend(courses), Frames(length, length), np.hanning(length), size=size)[:, 0]) ** 2
     return [
         power[:, round(low * size / sfreq) : round(high * size / sfreq)].mean(axis=1) for low, high in pairwise(edges)
     ]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from denoise.dsp.bands import Spectrum, around, runs
-from denoise.eeg.steps.background import Background
+from denoise.dsp.bands import Spectrum
+from denoise.dsp.courses import around, robust_scale, runs
+from denoise.eeg.steps.background import Background, outliers
 from denoise.eeg.steps.sensors import Mark, Sensors
 
 _JUMP = 6.0  # standard deviations of a channel's change over one lag
@@ -16,7 +17,7 @@ class Pops:
         self.sensors, self.background = sensors, background
         self.lag = sensors.samples(0.008)
         changes = np.hstack([np.diff(stretch[:, :: self.lag])[:, ::3] for stretch in stretches])
-        self.usual = 1.48 * np.median(np.abs(changes), axis=1) + 1e-30
+        self.usual = robust_scale(changes) + 1e-30
 
     def remove(self, data: np.ndarray) -> list[Mark]:
         if self.sensors.rank < 3:  # too few neighbours to show that there is no field
@@ -55,15 +56,15 @@ class Pops:
 
     def _is_alone(self, data: np.ndarray, field: np.ndarray, channel: int, time: int) -> bool:
         near = data[:, around(time, time + self.lag, self.sensors.samples(0.15), data.shape[1])]
-        usual = np.maximum(self.usual, 1.48 * np.median(np.abs(near[:, self.lag :] - near[:, : -self.lag]), axis=1))
+        usual = np.maximum(self.usual, robust_scale(near[:, self.lag :] - near[:, : -self.lag]))
         jump = data[:, time + self.lag] - data[:, time]
         others = np.delete(np.abs(jump - field * jump[channel] / field[channel]) - 3.5 * usual, channel)
-        least = max(4 * usual[channel], 4 * self.background.slow.levels[channel])
+        least = max(4 * usual[channel], 4 * self.background.slow.deviations[channel])
         return bool(others.max() < 0.1 * abs(jump[channel]) and abs(jump[channel]) > least)
 
     def _other_events(self, data: np.ndarray, time: int) -> np.ndarray:
         """Return the fields of what else is large around a pop, which must not be taken for part of it."""
         near = data[:, around(time, time, self.sensors.samples(2), data.shape[1])]
         slow = Spectrum(near, self.sensors.sfreq).coarse_band(0.5, 16)[0]
-        variances, maps = self.background.slow.outliers(slow, 8 * near.shape[1] / self.sensors.sfreq, 1)
-        return maps * np.sqrt(variances)
+        basis = outliers(slow, self.background.slow, 8 * near.shape[1] / self.sensors.sfreq, 1)
+        return basis.mixing * np.sqrt(basis.variances)

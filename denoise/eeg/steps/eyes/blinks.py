@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, signal
 
-from denoise.dsp.bands import DRIFT, Spectrum, around, mix, plateau, runs
-from denoise.eeg.steps.background import SLOW, Background
+from denoise.dsp.bands import Spectrum
+from denoise.dsp.courses import around, plateau, robust_scale, runs
+from denoise.eeg.steps.background import DRIFT, SLOW, Background
 from denoise.eeg.steps.eyes.pulses import TAIL, half_widths, tails, without_baseline
 from denoise.eeg.steps.head import balance_of_eyes, is_near_eyes
 from denoise.eeg.steps.sensors import Mark, Sensors
-from denoise.pca.basis import principal_axes
-from denoise.pca.rules import noise_edge, wiener_gains
+from denoise.pca import fit_rows, mix
+from denoise.pca.rules import excess_gains, noise_edge, wiener_gains
 
 _HALF_EPOCH = 0.5  # s
 _EDGE = 0.04  # s at each end of a blink that give its baseline
@@ -49,7 +50,7 @@ class Blinks:
         peaks = []
         for index, stretch in enumerate(stretches):
             slow, step = Spectrum(stretch, self.sensors.sfreq).coarse_band(*SLOW)
-            height = np.abs(slow / self.background.slow.levels[:, None]).max(axis=0)
+            height = np.abs(slow / self.background.slow.deviations[:, None]).max(axis=0)
             times = signal.find_peaks(height, height=3.5, distance=max(1, 0.45 * self.sensors.sfreq / step))[0]
             peaks += [_Peak(index, int((time + 0.5) * step), slow[:, time], height[time]) for time in times]
         return sorted(peaks, key=lambda peak: -peak.height)
@@ -57,7 +58,7 @@ class Blinks:
     def _epochs(self, stretches: Sequence[np.ndarray], group: list[_Peak]) -> np.ndarray:
         """Cut out the peaks, each aligned on its own maximum and less the level at its ends."""
         half, slack = self.sensors.samples(_HALF_EPOCH), self.sensors.samples(0.04)
-        weights = self.background.slow.unmixing(np.median([peak.field for peak in group], axis=0)[:, None])[0][0]
+        weights = self.background.slow.unmix(np.median([peak.field for peak in group], axis=0)[:, None])[0][0]
         epochs = []
         for peak in group[:100]:
             stretch = stretches[peak.stretch]
@@ -74,14 +75,14 @@ class Blinks:
         if not len(eog[0]):
             return None
         bands = [Spectrum(np.nan_to_num(x, posinf=0, neginf=0), self.sensors.sfreq).band(*SLOW) for x in eog]
-        usual = 1.48 * np.median(np.abs(np.hstack(bands)), axis=1) + 1e-30
+        usual = robust_scale(np.hstack(bands)) + 1e-30
         at_peaks = np.median([bands[peak.stretch][:, : peak.sample + 1][:, -1] for peak in group], axis=0)
         return bool(np.max(np.abs(at_peaks) / usual) > 0.8 * np.median([peak.height for peak in group]))
 
     def _are_blinks(self, epochs: np.ndarray, eog_agrees: bool | None) -> bool:
         centre, sfreq = epochs.shape[2] // 2, self.sensors.sfreq
         field = np.median(epochs[:, :, centre], axis=0)
-        waves = self.background.slow.unmixing(field[:, None])[0][0] @ epochs
+        waves = self.background.slow.unmix(field[:, None])[0][0] @ epochs
         waves -= waves[:, : centre // 2].mean(axis=1, keepdims=True)
         wave = np.median(waves, axis=0)
         wave /= self._smoothed(wave)[centre] + 1e-30
@@ -115,24 +116,22 @@ class Blinks:
     def _learn(self, epochs: np.ndarray) -> None:
         """Take the mean blink's field, and the ways in which single blinks depart from it."""
         slow, centre = self.background.slow, epochs.shape[2] // 2
-        waves = self._smoothed(slow.unmixing(np.median(epochs[:, :, [centre]], axis=0))[0][0] @ epochs)
+        waves = self._smoothed(slow.unmix(np.median(epochs[:, :, [centre]], axis=0))[0][0] @ epochs)
         energies = np.sum(waves**2, axis=1)
         fields = np.einsum("ect,et->ec", epochs, waves) / energies[:, None]
         # Blinks that coincide with other artifacts must not bend the map.
-        strays = np.sum((slow.whiten @ (fields - np.median(fields, axis=0)).T) ** 2, axis=0) * energies
+        strays = np.sum((slow.unmixing @ (fields - np.median(fields, axis=0)).T) ** 2, axis=0) * energies
         usual = strays <= 3 * np.median(strays)
         field, count = np.average(fields[usual], axis=0, weights=energies[usual]), usual.sum()
         self.height = float(np.median(waves[:, centre]))
         self.rise, self.fall = half_widths(np.median(waves, axis=0), centre)
 
-        departures = slow.whiten @ (fields[usual] - field).T * self.height
-        variances, axes = principal_axes(departures @ departures.T / count)
-        chance = noise_edge(count, self.sensors.rank) / count
+        basis = fit_rows((fields[usual] - field) * self.height, noise=slow)
+        variances, chance = basis.variances, noise_edge(count, self.sensors.rank) / count
         extra = min(np.count_nonzero(variances > chance), 2, self.sensors.rank // 6)
-        self.gains = wiener_gains(variances[:extra] - chance, chance)
-        lesser = slow.colour @ axes[:extra].T
+        self.gains, lesser = excess_gains(variances[:extra], chance), basis.mixing[:, :extra]
         # Far from the eyes, these are mostly brain activity that has not averaged out.
-        doubt = 9 * slow.levels[:, None] ** 2 / (count * variances[:extra])
+        doubt = 9 * slow.deviations[:, None] ** 2 / (count * variances[:extra])
         lesser *= wiener_gains(lesser**2, doubt)
         self.maps = self.sensors.confine(np.column_stack([field, lesser]))
 
@@ -142,13 +141,13 @@ class Blinks:
     def _remove_swings(self, data: np.ndarray) -> list[Mark]:
         """Closing the eyes, or looking up or down, has a blink's field without its time course."""
         slow, sfreq = self.background.slow, self.sensors.sfreq
-        spectrum = Spectrum(mix(slow.unmixing(self.maps[:, :1])[0][0], data), sfreq)
+        spectrum = Spectrum(mix(slow.unmix(self.maps[:, :1])[0][0], data), sfreq)
         course, marks = spectrum.band(DRIFT, 8), []
         for start, stop in runs(np.abs(course) > 0.3 * self.height):
             if stop - start < _WIDTH[1] * sfreq or np.abs(course[start:stop]).max() < 0.55 * self.height:
                 continue
             near = around(start, stop, self.sensors.samples(0.5), data.shape[1])
-            if slow.accounts_for(self.maps, _field_of(course[near], data[:, near]), 0.8):
+            if self._accounts_for(course[near], data[:, near], 0.8):
                 marks.append(Mark("eye movement", *self.background.subtract(data, self.maps, start, stop, 0, 16)))
         return marks
 
@@ -158,7 +157,7 @@ class Blinks:
             return []
         background, length = self.background, data.shape[1]
         # With the drift left in, a blink keeps its true shape; each one's own baseline then takes the drift out.
-        total = Spectrum(mix(background.metrics[0].unmixing(self.maps)[0], data), self.sensors.sfreq).band(0, DRIFT)
+        total = Spectrum(mix(background.by_band[0].unmix(self.maps)[0], data), self.sensors.sfreq).band(0, DRIFT)
         for band, course, leak in background.activity(data, self.maps, 0, 32):
             total += course if band[1] <= 8 else background.excess(course, leak, band, slice(None))
         pulses = np.zeros_like(total)
@@ -172,7 +171,7 @@ class Blinks:
     def _spans(self, data: np.ndarray) -> list[tuple[int, int]]:
         """Find pulses of the eyes' activity that the eyes' maps account for."""
         sfreq, length, edge = self.sensors.sfreq, data.shape[1], self.sensors.samples(_EDGE)
-        filters, leak = self.background.slow.unmixing(self.maps[:, :1])
+        filters, leak = self.background.slow.unmix(self.maps[:, :1])
         spectrum = Spectrum(mix(filters[0], data), sfreq)
         course, sharp = spectrum.band(0.5, 12), np.abs(spectrum.band(*_SHARP))
         least = max(0.4 * self.height, min(5 * np.sqrt(leak[0, 0]), 0.8 * self.height))
@@ -187,10 +186,17 @@ class Blinks:
             if 0.5 * (self.rise + self.fall) < rise + fall < 1.5 * _WIDTH[1] * sfreq:
                 start = max(peak - round(2.3 * max(rise, self.rise)) - edge, 0)
                 stop = min(peak + round(2.6 * max(fall, self.fall)) + edge, length)
-                field = _field_of(course[start:stop], data[:, start:stop])
                 spiky = sharp[near.start : stop].max() > max(0.13 * np.ptp(course[start:stop]), 7 * usual_sharp)
-                blinking[start:stop] |= not spiky and self.background.slow.accounts_for(self.maps, field, 0.55)
+                blinking[start:stop] |= not spiky and self._accounts_for(course[start:stop], data[:, start:stop], 0.55)
         return runs(blinking)
+
+    def _accounts_for(self, course: np.ndarray, data: np.ndarray, share: float) -> bool:
+        """Say whether the maps explain how the channels move with `course`. Brain activity brings its own field."""
+        slow, wave = self.background.slow, course - course.mean()
+        field = data @ wave * (np.ptp(wave) / (wave @ wave))
+        part = self.maps @ slow.unmix(self.maps)[0] @ field
+        whitened = np.sum((slow.unmixing @ part) ** 2) > share * np.sum((slow.unmixing @ field) ** 2)
+        return bool(whitened and np.sum((field - part) ** 2) < np.sum(part**2) + 4 * np.sum(slow.deviations**2))
 
     def _pulse(self, courses: np.ndarray, has_start: bool, has_end: bool) -> np.ndarray:
         """Lift one blink off its baseline. The lesser maps follow the first one's time course."""
@@ -223,9 +229,3 @@ def _groups(peaks: list[_Peak]) -> Iterator[list[_Peak]]:
         members &= heights > 0.4 * np.quantile(heights[members], 0.8)
         if members.sum() >= 3:
             yield [peak for peak, member in zip(peaks, members, strict=True) if member]
-
-
-def _field_of(course: np.ndarray, data: np.ndarray) -> np.ndarray:
-    """Return how far each channel moves with a time course, from its lowest to its highest."""
-    wave = course - course.mean()
-    return data @ wave * (np.ptp(wave) / (wave @ wave))

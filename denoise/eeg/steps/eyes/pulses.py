@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import ndimage, signal
 
-from denoise.dsp.bands import DRIFT, Spectrum
-from denoise.pca.rules import wiener_gains
+from denoise.dsp.bands import Spectrum
+from denoise.eeg.steps.background import DRIFT
+from denoise.pca import regress
+from denoise.pca.rules import excess_gains
 
 TAIL = 2.0  # s over which a high-pass filter spreads a pulse
 
@@ -39,12 +41,10 @@ def tails(pulses: np.ndarray, course: np.ndarray, sfreq: float) -> np.ndarray:
     steady = Spectrum(np.vstack([echoes, course - pulses]), sfreq).band(DRIFT / 2)
     every = max(1, int(sfreq / 25))  # the lobes are slow
     design, rest = steady[:-1, ::every], steady[-1, ::every]
-    gram = design @ design.T
-    ridge = 0.003 * np.trace(gram) / len(gram) + 1e-30
-    weights = np.linalg.solve(gram + ridge * np.eye(len(gram)), design @ rest)
+    weights = regress(rest, design, ridge=0.003 * np.sum(design**2) / len(design) + 1e-30)[0]
     # Background has about four independent samples a second here, and each bump fits one of them by chance.
     spare = 4 * len(pulses) / sfreq - len(bumps)
     if spare < len(bumps):
         return np.zeros_like(pulses)
     chance = np.sum((rest - weights @ design) ** 2) * len(bumps) / spare
-    return weights @ echoes * wiener_gains(np.maximum(np.sum((weights @ design) ** 2) - chance, 0), chance)
+    return weights @ echoes * excess_gains(np.sum((weights @ design) ** 2), chance)

@@ -6,12 +6,14 @@ from itertools import pairwise
 import numpy as np
 from scipy import signal
 
-from denoise.dsp.bands import Spectrum, around, mix, plateau, smooth
+from denoise.dsp.bands import Spectrum
+from denoise.dsp.courses import around, plateau, robust_scale, smooth
 from denoise.eeg.steps.background import Background
 from denoise.eeg.steps.eyes.pulses import TAIL, tails, without_baseline
 from denoise.eeg.steps.head import is_sideways, temple_contrast
 from denoise.eeg.steps.sensors import Mark, Sensors
-from denoise.pca.rules import wiener_gains
+from denoise.pca import mix
+from denoise.pca.rules import excess_gains
 
 _STEP = 5.0  # standard deviations
 _GLANCE = 2.5  # s within which a step back ends a glance
@@ -37,14 +39,14 @@ class Saccades:
         if holds and is_sideways(field, sensors):
             # Far from the eyes, the measured field is mostly brain activity that has not averaged out.
             doubt = 9 * signed[:, 0].var(axis=0) / len(found)
-            field *= wiener_gains(np.maximum(field**2 - doubt, 0), doubt)
+            field *= excess_gains(field**2, doubt)
             if np.count_nonzero(field) > 1:
                 self.count, self.maps = len(found), sensors.confine(field[:, None])
-                self._aim(background.slow.unmixing(self.maps)[0][0], stretches)
+                self._aim(background.slow.unmix(self.maps)[0][0], stretches)
 
     def _aim(self, weights: np.ndarray, stretches: Sequence[np.ndarray]) -> None:
         self.weights = weights
-        self.usual = 1.48 * np.median(np.abs(np.hstack([self._changes(stretch) for stretch in stretches]))) + 1e-30
+        self.usual = robust_scale(np.hstack([self._changes(stretch) for stretch in stretches])) + 1e-30
 
     def _changes(self, data: np.ndarray) -> np.ndarray:
         lag = self.sensors.samples(_GAP + _SIDE / 2)

@@ -55,7 +55,7 @@ def _encode(picture: Picture, speed: int) -> bytes:
     options["subsampling"] = "4:4:4" if picture.colour == "RGB" else "4:0:0"
     if picture.extras:
         options["advanced"] = {"alpha:lossless": "1"}
-    return pillow.encode(picture, "AVIF", quality=_QUALITY, speed=speed, **options)
+    return pillow.encode(picture, ".avif", quality=_QUALITY, speed=speed, **options)
 
 
 def _encode_deep(picture: Picture) -> bytes:

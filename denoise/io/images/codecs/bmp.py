@@ -15,5 +15,5 @@ def read(path: Path) -> ImageFile:
 
 def write(image: ImageFile, path: Path) -> list[str]:
     picture = image.pictures[0]
-    path.write_bytes(pillow.encode(picture, "BMP", **pillow.options_for(picture)))
+    path.write_bytes(pillow.encode(picture, ".bmp", **pillow.options_for(picture)))
     return ["Most programs will ignore the transparency of this BMP. Write .png to keep it."] * len(picture.extras)

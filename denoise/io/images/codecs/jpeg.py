@@ -24,14 +24,14 @@ _LONGEST_TAG = 65500
 
 
 @dataclass(frozen=True)
-class _Native:
+class _JpegSegments:
     segments: list[bytes]
     progressive: bool
     trailer: bytes  # What follows the picture, such as the video of a motion photo.
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _JpegParts:
     parts: list[bytes | None]  # The pieces of the file in order: bytes to copy, or None for the next picture.
     entries: list[int]  # The piece that each entry of the index points to.
 
@@ -53,7 +53,7 @@ def read(path: Path) -> ImageFile:
         private += ["data after the picture"] * bool(pictures[-1].native.trailer.strip(b"\0\xff"))
     width = pictures[0].length("X")
     pictures = [replace(picture, reduced=picture.length("X") < width) for picture in pictures]
-    return ImageFile("JPEG", pictures, private, native=_Layout(parts, [edges.index(start) for start in starts]))
+    return ImageFile("JPEG", pictures, private, native=_JpegParts(parts, [edges.index(start) for start in starts]))
 
 
 def write(image: ImageFile, path: Path) -> list[str]:
@@ -119,14 +119,14 @@ def _decode(data: bytes, keep_index: bool) -> Picture:
         if segment[1] >= _JFIF and segment[1] != _ADOBE and (keep_index or not _INDEX.match(segment))
     ]
     with JpegImageFile(BytesIO(data)) as image:
-        native = _Native(segments, "progressive" in image.info, data[_length(data) :])
+        native = _JpegSegments(segments, "progressive" in image.info, data[_length(data) :])
         if image.info.get("jfif_unit") not in (1, 2) and ExifTags.Base.XResolution not in image.getexif():
             image.info.pop("dpi", None)  # Pillow makes up 72.
         return pillow.decode(image, native=native)
 
 
 def _encode(picture: Picture, **options: object) -> bytes:
-    return pillow.encode(picture, "JPEG", quality=95, subsampling="4:4:4", **options)
+    return pillow.encode(picture, ".jpeg", quality=95, subsampling="4:4:4", **options)
 
 
 def _encode_in_place(picture: Picture) -> bytes:

@@ -30,7 +30,7 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
-class _Native:
+class _PngChunks:
     chunks: list[Chunk]
     key: tuple[int, ...] | None  # The one colour that stands for transparent.
     has_poster: bool  # Whether the first frame is a still that is no part of the animation.
@@ -56,18 +56,18 @@ def read(path: Path) -> ImageFile:
             kept += _background(found, kind)
     cicp = (found[b"cICP"][0], found[b"cICP"][1]) if b"cICP" in found else None
     private = [_PRIVATE[name] for name, body in kept if name in _PRIVATE and not body.startswith(_XMP)]
-    picture = replace(picture, cicp=cicp, native=_Native(kept, key, has_poster), **_tags(kept))
+    picture = replace(picture, cicp=cicp, native=_PngChunks(kept, key, has_poster), **_tags(kept))
     return ImageFile("PNG", [picture], private, notes)
 
 
 def write(image: ImageFile, path: Path) -> list[str]:
     picture, notes = image.pictures[0], []
-    native = picture.native or _Native(list(_chunks_for(picture)), None, False)
+    native = picture.native or _PngChunks(list(_chunks_for(picture)), None, False)
     if picture.n_frames > 1:
         notes = ["The animation is written at 8 bits."] * (picture.top > 255)
         timing = {"duration": list(picture.durations[native.has_poster :]), "default_image": native.has_poster}
         shallow = replace(picture, pixels=rescale(picture.pixels, picture.top, 255))
-        header, *rest = _chunks(pillow.encode(shallow, "PNG", **timing))
+        header, *rest = _chunks(pillow.encode(shallow, ".png", **timing))
     else:
         header, *rest = _encode(picture.frames()[0], picture.top.bit_length(), native.key)
     path.write_bytes(_join([header, *native.chunks, *rest]))

@@ -21,4 +21,4 @@ def write(image: ImageFile, path: Path) -> None:
     """Always lossless, because lossy WebP always halves the resolution of colour. `quality` is then the effort."""
     picture = image.pictures[0]
     options = pillow.options_for(picture) | (picture.native or {})
-    path.write_bytes(pillow.encode(picture, "WEBP", lossless=True, exact=True, quality=25, method=1, **options))
+    path.write_bytes(pillow.encode(picture, ".webp", lossless=True, exact=True, quality=25, method=1, **options))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from denoise.io.images.lazy import as_dask, wants_lazy
 from denoise.io.images.picture import PIXEL_LIMIT, ImageFile, Picture, Refused, check_size
-from denoise.io.images.storing import Progress, plane_chunks, store
+from denoise.io.images.storing import plane_chunks, store
+from denoise.progress import Report
 
 try:
     import zarr
@@ -33,7 +34,7 @@ def read(path: Path, lazy: bool | None) -> ImageFile:
     return ImageFile("Zarr", pictures, ["the Zarr attributes"] * bool(root.attrs), native=path.absolute())
 
 
-def write(image: ImageFile, path: Path, progress: Progress, workers: int | None) -> None:
+def write(image: ImageFile, path: Path, progress: Report, workers: int | None) -> None:
     path = path.absolute()  # Workers have working directories of their own.
     if image.native:
         _copy_all_but_pixels(image.native, path, {image.native / picture.native for picture in image.pictures})

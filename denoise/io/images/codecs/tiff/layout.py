@@ -28,7 +28,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TiffLayout:
     """A whole file.
 
     `ome` says that it is the only file that its OME metadata names. `truncated` says that only its first plane has a

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from tifffile import TIFF, TiffFile, TiffPageSeries
 
-from denoise.io.images.codecs.tiff.layout import Layout, runs_of
+from denoise.io.images.codecs.tiff.layout import TiffLayout, runs_of
 from denoise.io.images.codecs.tiff.photometric import has_palette, picture_of
 from denoise.io.images.lazy import MappedArray, as_dask, wants_lazy
 from denoise.io.images.picture import PIXEL_LIMIT, ImageFile, check_size
@@ -51,7 +51,7 @@ def read(path: Path, lazy: bool | None) -> ImageFile:
             names = sorted(TIFF.TAGS.get(int(code), code) for code in damaged)
             notes.append(f"Not kept, because the input's copy is damaged or cut short: {', '.join(map(str, names))}.")
         truncated = tiff.series[0].is_truncated and len(runs) == 1
-        layout = Layout(runs, tiff.byteorder, tiff.is_bigtiff, tiff.is_ome, truncated)
+        layout = TiffLayout(runs, tiff.byteorder, tiff.is_bigtiff, tiff.is_ome, truncated)
         return ImageFile("TIFF", pictures, _private(tiff), list(dict.fromkeys(notes)), layout)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tifffile import PLANARCONFIG, TiffWriter
 
 from denoise.io.images.codecs.tiff import exif
-from denoise.io.images.codecs.tiff.layout import Layout, Run, page_axis
+from denoise.io.images.codecs.tiff.layout import Run, TiffLayout, page_axis
 from denoise.io.images.codecs.tiff.photometric import PHOTOMETRICS
 from denoise.io.images.lazy import PIECE_BYTES
 from denoise.io.images.picture import ImageFile, Picture
@@ -23,7 +23,7 @@ _DESCRIPTION, _XMP = 270, 700
 def write(image: ImageFile, path: Path) -> None:
     pictures = image.pictures
     ome = not image.native and ".ome." in path.name.lower() and all(set(p.axes) <= set("TZCYXS") for p in pictures)
-    layout = image.native or Layout([_new_run(picture, number) for number, picture in enumerate(pictures)])
+    layout = image.native or TiffLayout([_new_run(picture, number) for number, picture in enumerate(pictures)])
     bigtiff = layout.bigtiff or sum(picture.pixels.nbytes for picture in pictures) > _CLASSIC_BYTES
     if layout.truncated:
         _write_truncated(pictures[0], layout, path)
@@ -49,7 +49,7 @@ def write(image: ImageFile, path: Path) -> None:
         exif.append_directories(path, exif_by_page)
 
 
-def _write_truncated(picture: Picture, layout: Layout, path: Path) -> None:
+def _write_truncated(picture: Picture, layout: TiffLayout, path: Path) -> None:
     options = _options(picture, layout.runs[0])
     options["tile"] = None
     planes = _segments(picture, layout.runs[0], options)

@@ -1,6 +1,6 @@
-"""Search the settings in denoise/image/schedules.json, starting from their present values.
+"""Search the settings in denoise/image/filter/schedules.json, starting from their present values.
 
-    python -m benchmarks.tune_schedules grey balanced [--reshape] [--rounds 4] [--anchors 0 3]
+    python -m training.schedules grey balanced [--reshape] [--rounds 4] [--anchors 0 3]
 
 It uses crops of the odd-numbered pictures of Set12 and Kodak24, of CC15, and of every fourth PolyU picture.
 The others confirm the result.
@@ -17,12 +17,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.photo_sets import camera_pairs, clean_photos
 from denoise import denoise_image, estimate_noise
 from denoise.image.colour import OPPONENT, mix_channels
 from denoise.image.filter import schedules
 from denoise.image.filter.passes import run_passes
 
-from .photo_sets import camera_pairs, clean_photos
 from .search import Errors, gauss_newton, mean_decibels
 
 TABLES = Path(schedules.__file__).with_suffix(".json")
