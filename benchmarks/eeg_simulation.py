@@ -20,7 +20,7 @@ TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split(
 
 
 def make_info(names, sfreq):
-    montage = next(kind for kind in ("colin27_1005", "standard_1005") if kind in mne.channels.get_builtin_montages())
+    montage = "colin27_1005"
     return mne.create_info(list(names), sfreq, "eeg").set_montage(montage)
 
 

@@ -103,7 +103,7 @@ def artifacts(info, rng):
 
 def make_eeg(rng):
     names = mne.channels.make_standard_montage("biosemi32").ch_names
-    montage = next(name for name in ("colin27_1020", "standard_1020") if name in mne.channels.get_builtin_montages())
+    montage = "colin27_1020"
     scalp = mne.create_info(names, SFREQ, "eeg").set_montage(montage)
     stimuli = np.arange(1, SECONDS - 1, 1.5)
     trigger = np.zeros(SECONDS * SFREQ)

@@ -2,11 +2,12 @@
 
     python -m training.signal_blend [--worth]
 
-The fit starts from the present values. The signals of benchmarks/signal_quality.py take no part.
+The fit starts from the present values. The ECG and the "other" signals of benchmarks/signal_quality.py take no part.
 """
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from denoise.signal.pilot import first_estimates
 from .search import gauss_newton, mean_decibels
 from .signals import draw
 
-SIZES = {512: 10, 2048: 10, 8192: 12, 32768: 2}  # signals of each kind, by length
+SIZES = {1024: 3, 8192: 9, 24576: 2}  # signals of each kind, by length
 STEPS = np.array([0.2, 1.0])  # of a price's logarithm, and of a handicap
 
 
@@ -43,20 +44,20 @@ class Trial:
     def score(self, blends):
         return mean_decibels(self.errors(self.refined(blends["pilot"]), blends["final"]))
 
-    def fit_one(self, estimates, constants):
-        def moved(steps):
-            terms = zip(constants["terms"].items(), (steps[3:].reshape(-1, 2) * STEPS).tolist(), strict=True)
-            return {
-                "terms": {name: [old[0] * float(np.exp(by[0])), old[1] + by[1]] for (name, old), by in terms},
-                "rates": (constants["rates"] * np.exp(0.4 * steps[:3])).tolist(),
-            }
-
-        count = 3 + 2 * len(constants["terms"])
-        return moved(gauss_newton(lambda steps: self.errors(estimates, moved(steps)), count, rounds=5))
-
     def fit(self, blends):
-        pilot = self.fit_one(self.first, blends["pilot"])
-        return {"pilot": pilot, "final": self.fit_one(self.refined(pilot), blends["final"])}
+        pilot = fit_blend(blends["pilot"], partial(self.errors, self.first))
+        return {"pilot": pilot, "final": fit_blend(blends["final"], partial(self.errors, self.refined(pilot)))}
+
+
+def fit_blend(constants, errors_of):
+    def moved(steps):
+        terms = zip(constants["terms"].items(), (steps[3:].reshape(-1, 2) * STEPS).tolist(), strict=True)
+        return {
+            "terms": {name: [old[0] * float(np.exp(by[0])), old[1] + by[1]] for (name, old), by in terms},
+            "rates": (constants["rates"] * np.exp(0.4 * steps[:3])).tolist(),
+        }
+
+    return moved(gauss_newton(lambda steps: errors_of(moved(steps)), 3 + 2 * len(constants["terms"]), rounds=5))
 
 
 def without(blends, stage, name):

@@ -1,6 +1,7 @@
 """Random clean signals of many kinds. Each function takes a generator and the sample numbers."""
 
 import numpy as np
+import pywt
 from scipy import ndimage, signal
 
 
@@ -82,6 +83,17 @@ def beats(rng, time):
     return beat / beat.std() + smooth(rng, time) * rng.uniform(0, 0.4)
 
 
+def heart(rng, time):
+    """P, Q, R, S and T waves that vary from beat to beat, over a wandering baseline and some muscle."""
+    cycles = _cycles(rng, time, 120, 450)
+    waves = np.array([[0.1, 0.2, 0.03], [-0.15, 0.37, 0.01], [1, 0.4, 0.012], [-0.2, 0.43, 0.01], [0.15, 0.7, 0.06]])
+    waves[:, ::2] *= rng.uniform(0.7, 1.4, (5, 2))
+    sizes = rng.normal(waves[:, :1], 0.07 * np.abs(waves[:, :1]), (5, int(cycles[-1]) + 1))[:, cycles.astype(int)]
+    beat = np.sum(sizes * np.exp(-(((cycles % 1 - waves[:, 1:2]) / waves[:, 2:]) ** 2)), axis=0)
+    rest = random_process(rng, time)
+    return beat / beat.std() + rest / rest.std() * rng.uniform(0.1, 0.4) + rng.normal(0, 0.03, len(time))
+
+
 def machine(rng, time):
     phase = 2 * np.pi * _cycles(rng, time, 12, 600)
     if rng.random() < 0.5:
@@ -96,20 +108,13 @@ def random_process(rng, time):
     return np.fft.irfft(size * np.fft.rfft(rng.normal(size=len(time))))
 
 
-KINDS = (
-    tones,
-    sweeps,
-    slowing_wave,
-    ringing,
-    peaks,
-    transients,
-    levels,
-    pieces,
-    smooth,
-    beats,
-    machine,
-    random_process,
-)
+def classic(rng, time):
+    """Donoho and Johnstone's test signals."""
+    return pywt.data.demo_signal(rng.choice(["Doppler", "Bumps", "Blocks", "HeaviSine", "Piece-Regular"]), len(time))
+
+
+KINDS = (tones, sweeps, slowing_wave, ringing, peaks, transients, levels, pieces, smooth, beats, machine)
+KINDS += (heart, heart, heart, random_process, classic, classic, classic)
 
 
 def draw(rng, length, count):

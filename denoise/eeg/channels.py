@@ -110,7 +110,7 @@ def _standard_position(name: str) -> np.ndarray:
 
 @cache
 def _standard_montage() -> dict[str, np.ndarray]:
-    kind = next(kind for kind in ("colin27_1005", "standard_1005") if kind in mne.channels.get_builtin_montages())
-    positions = mne.channels.make_standard_montage(kind).get_positions()["ch_pos"]
+
+    positions = mne.channels.make_standard_montage("colin27_1005").get_positions()["ch_pos"]
     centre = sphere_centre(np.array(list(positions.values())))
     return {name.lower(): position - centre for name, position in positions.items()}

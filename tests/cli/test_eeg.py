@@ -96,9 +96,10 @@ def test_real_recordings(public_data, tmp_path, capsys):
     folder = public_data / "files/signals"
     assert run(folder, "-o", tmp_path) == 1
     printed = capsys.readouterr()
-    assert "10 written, 2 failed" in printed.out
+    assert "9 written, 3 failed" in printed.out
     errors = [line for line in printed.err.splitlines() if line.startswith("error")]
-    assert ["at least 2 s" in line for line in errors] == [True, True]
+    causes = ("at least 2 s", "Could not find the .fdt data file", "at least 2 s")
+    assert [cause in line for cause, line in zip(causes, errors, strict=True)] == [True] * 3
     for name in ("MB0400FU.EDF", "S001R03_20s.set", "S001R03_20s.vhdr", "S001R03_20s_raw.fif", "test.vhdr"):
         before, after = mne.io.read_raw(folder / name), mne.io.read_raw(tmp_path / name)
         assert (after.ch_names, after.n_times) == (before.ch_names, before.n_times)

@@ -68,7 +68,7 @@ def test_another_library_reads_the_edf(suffix, read, tmp_path):
     written(raw, tmp_path / f"out{suffix}")
     edf = read(tmp_path / f"out{suffix}")
     assert edf.is_continuous
-    assert edf.startdatetime == datetime(2021, 3, 4, 5, 6, 8, 300_000)
+    assert datetime.combine(edf.startdate, edf.starttime) == datetime(2021, 3, 4, 5, 6, 8, 300_000)
     assert (edf.patient.code, edf.patient.sex, edf.patient.birthdate) == ("P_7", "F", date(1990, 5, 2))
     assert [note.onset for note in edf.annotations] == pytest.approx([0.7, 1.7, 1.7, 4.7])
     assert_allclose(edf.get_signal("Cz").data, raw.get_data("Cz", units="uV")[0], atol=0.002)

@@ -11,7 +11,7 @@ from denoise.pca import fit
 from denoise.pca.groups import shrink_groups, similar_groups
 from denoise.pca.rules import threshold_gains, wiener_gains
 from denoise.signal.pilot.piecewise import polynomials, steps
-from denoise.signal.pilot.spectral import stationary, steady_tones, thresholded
+from denoise.signal.pilot.spectral import steady_tones, thresholded
 
 
 @pytest.mark.parametrize("shape, window", [((1, 300), 20), ((3, 200), 16), ((60, 70), 30)])
@@ -48,7 +48,7 @@ def test_groups_cover_every_row_and_keep_channels_and_kinds_apart(rng):
     assert set(similar_groups(rows[:101], 1).ravel()) == set(range(101))
 
 
-@pytest.mark.parametrize("estimate", [steps, polynomials, lambda x: thresholded(x, 32), lambda x: stationary(x, 32)])
+@pytest.mark.parametrize("estimate", [steps, polynomials, lambda x: thresholded(x, 32)])
 def test_what_is_far_above_the_noise_passes_through(estimate, rng):
     signal = 1e6 * np.repeat(rng.normal(size=(2, 30)), 10, axis=1)
     assert_allclose(estimate(signal).values, signal, atol=10)

@@ -7,7 +7,7 @@ from denoise.signal.blend import Estimate
 
 from .octaves import octave_bands
 from .piecewise import polynomials, steps
-from .spectral import stationary, steady_tones, thresholded
+from .spectral import steady_tones, thresholded
 
 
 def first_estimates(signal: np.ndarray) -> dict[str, Estimate]:
@@ -29,7 +29,6 @@ def first_estimates(signal: np.ndarray) -> dict[str, Estimate]:
         "fourier 1024": with_drift(with_tones(thresholded(toneless, 1024, threshold=11))),
         "fourier 4096": with_drift(with_tones(thresholded(toneless, 4096, threshold=13))),
         "steps": with_tones(steps(signal - tones.values)),
-        "stationary": with_drift(stationary(level, 128)),
         "polynomials": polynomials(signal),
         "octaves": with_drift(octave_bands(level)),
     }

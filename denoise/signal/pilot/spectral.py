@@ -1,13 +1,11 @@
 """Estimates in the Fourier basis, to which the PCA of a steady signal's windows tends. Noise has unit variance."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import fft, ndimage
 
 from denoise.dsp.stft import istft, sine_taper, stft
 from denoise.extract.frames import Frames
-from denoise.pca.rules import threshold_gains, wiener_gains
+from denoise.pca.rules import threshold_gains
 from denoise.signal.blend import Estimate
 
 _OVERLAP = 4
@@ -18,26 +16,12 @@ _TONE_PROMINENCE = 8
 
 def thresholded(signal: np.ndarray, length: int, threshold: float = 9) -> Estimate:
     """Keep, in each window, the frequencies that stand out of the noise."""
-    return _filtered(signal, length, lambda energies: threshold_gains(energies, threshold))
-
-
-def stationary(signal: np.ndarray, length: int) -> Estimate:
-    """Shrink each frequency by its average share of signal, which suits random signals such as EEG."""
-
-    def gains(energies: np.ndarray) -> np.ndarray:
-        floor = 1 + (energies.shape[1] / 2) ** -0.5  # one standard error above the noise
-        shares = wiener_gains(np.maximum(energies.mean(axis=1, keepdims=True) - floor, 0), np.float32(floor))
-        return np.broadcast_to(shares, energies.shape)
-
-    return _filtered(signal, length, gains)
-
-
-def _filtered(signal: np.ndarray, length: int, rule: Callable[[np.ndarray], np.ndarray]) -> Estimate:
     n_samples = signal.shape[1]
     length = min(length, 1 << n_samples.bit_length())
     frames, taper = Frames(n_samples, length, length // _OVERLAP, "mirror"), sine_taper(length)
     spectra = stft(signal, frames, taper, level=taper**2)
-    gains = rule((spectra.real**2 + spectra.imag**2) / _echo(frames)[:, None].astype(signal.dtype))
+    energies = (spectra.real**2 + spectra.imag**2) / _echo(frames)[:, None].astype(signal.dtype)
+    gains = threshold_gains(energies, threshold)
     freedom = 2 * gains.sum(axis=2) + 1.3  # the level counts a little more than one, being tapered twice
     spectra *= 1 - gains
     return Estimate(signal - istft(spectra, frames, taper), frames.spread(freedom / (length * _OVERLAP)))
