@@ -51,10 +51,11 @@ class Extractor:
                 f"rows has shape {rows.shape} and dtype {rows.dtype}. Pass real numbers of shape {needed}."
             )
         total = rows.T.reshape(shape).transpose(np.argsort(order))
-        for frames in reversed(framings):
+        first = view.ndim - len(framings)
+        for frames in framings:
             # Long sums in float32 would lose the digits under a large offset.
-            total = frames.add(total, np.result_type(total, merged) if frames.length <= 16 else float)
-            total = np.moveaxis(total, -1, view.ndim - len(framings))
+            dtype = np.result_type(total, merged) if frames.length <= 16 else float
+            total = frames.add(np.moveaxis(total, (first, first + 1), (-2, -1)), dtype)
         count = reduce(np.multiply.outer, (frames.coverage() for frames in framings))
         np.divide(total, count, out=view, where=count > 0)
         return rewrap(merged if np.ma.isMaskedArray(like) else to_dtype(merged, original.dtype), like)

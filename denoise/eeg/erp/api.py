@@ -59,7 +59,9 @@ def denoise_erp(epochs: mne.BaseEpochs, *, picks: Any = None) -> mne.BaseEpochs:
     length = len(recording.inst.times)
     if length < 8:
         raise ValueError(f"The epochs have {length} samples each, and denoise_erp needs at least 8.")
-    data = np.hstack([recording.read_finite(rows, *span) for span in recording.stretches])
+    data = np.empty((len(rows), recording.length))
+    for start, stop in recording.stretches:
+        data[:, start:stop] = recording.read_finite(rows, start, stop)
     with single_threaded_blas():
         for group, part in zip(groups, parts_of(groups), strict=True):
             _denoise(data[part], recording.inst.events[:, 2], group)

@@ -139,7 +139,8 @@ def _noise_scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
     shifts = (np.linspace(0.15, 0.85, 20) * length).astype(int)
     # What is shifted past the end folds back, as if the trials were mirrored there.
     shifted = (np.pad(filters, [(0, 0), (0, 0), (shift, length - shift)]) for shift in shifts)
-    scores = np.array([_scores(trials, x[..., :length] + x[..., : length - 1 : -1]) for x in shifted])
+    folded = np.vstack([x[..., :length] + x[..., : length - 1 : -1] for x in shifted])
+    scores = _scores(trials, folded).reshape(len(trials), len(shifts), -1).swapaxes(0, 1)
     scores -= scores.mean(axis=1, keepdims=True)
     # At some shifts one wave lands on another. Those score highest, and are left out.
     return np.vstack(list(scores[np.argsort(np.sum(scores**2, axis=(1, 2)))[: len(shifts) // 2]]))
