@@ -1,6 +1,6 @@
 """Mean PSNR on the public sets: white noise, real noise, shot noise, and pictures that need no denoising.
 
-python -m benchmarks.photo_quality [white] [order] [camera] [blind] [shot] [harm]
+python -m benchmarks.photo_quality [white] [order] [real] [blind] [shot] [harm] [light]
 """
 
 import sys
@@ -8,13 +8,15 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from PIL import Image
+from scipy import ndimage
 from skimage import data
 
 from denoise import denoise_image
-from denoise.image.noise.shot import restore, stabilise
+from denoise.image.filter.shot import restore, stabilise
 
-from .measure import print_table, print_versions
-from .photo_sets import camera_pairs, clean_photos, score, with_noise
+from .measure import data_folder, print_table, print_versions
+from .photo_sets import REAL_SETS, clean_photos, half_of, real_pairs, score, with_noise
 
 QUALITIES = ("fast", "balanced", "best")
 
@@ -61,17 +63,25 @@ def order() -> None:
     print_table(["Sigma", "Grey: fast / balanced / best", "Colour"], rows)
 
 
-def camera() -> None:
-    """Real noise, with no argument but the quality."""
-    results = {
-        name: [
-            [score(clean, noisy), *(score(clean, denoise_image(noisy, quality=quality)) for quality in QUALITIES)]
-            for noisy, clean in camera_pairs(name)
+def real() -> None:
+    """Real noise, with no argument but the quality. Settings were chosen on the first half of each set."""
+    rows = []
+    for name in REAL_SETS:
+        halves = [
+            np.array(
+                [
+                    [score(clean, noisy), *(score(clean, denoise_image(noisy, quality=q)) for q in QUALITIES)]
+                    for noisy, clean in real_pairs(name, half)
+                ]
+            )
+            for half in (0, 1)
         ]
-        for name in ("cc15", "polyu", "full")
-    }
-    results["polyu, not tuned on"] = results["polyu"][1::2]
-    print_table(["Set", "Noisy", *QUALITIES], ((name, *np.mean(rows, axis=0)) for name, rows in results.items()))
+        both = np.concatenate(halves)
+        weak = np.count_nonzero((both[:, 0] < 36) & (both[:, 2] < both[:, 0] + 1))
+        rows.append((name, *both.mean(axis=0), *(half[:, 2].mean() for half in halves), f"{weak} of {len(both)}"))
+    print_table(
+        ["Set", "Noisy", *QUALITIES, "balanced, first half", "second half", "Under 36 dB, gaining under 1"], rows
+    )
 
 
 def blind() -> None:
@@ -104,14 +114,42 @@ def shot() -> None:
 
 def harm() -> None:
     """How close a picture with no added noise stays to itself."""
-    names = ("grass", "gravel", "brick", "coffee", "immunohistochemistry")
-    sets = {"Kodak24": clean_photos("Kodak24")} | {name: [getattr(data, name)()] for name in names}
-    results = {name: [score(photo, denoise_image(photo)) for photo in photos] for name, photos in sets.items()}
-    print_table(["Pictures", "Mean", "Worst"], ((name, np.mean(each), min(each)) for name, each in results.items()))
+    paths = sorted((data_folder() / "clean").iterdir())
+    sets = {
+        f"clean, {name} half": [np.array(Image.open(path)) for path in half_of(paths, half)]
+        for half, name in enumerate(("first", "second"))
+    }
+    sets |= {name: clean_photos(name) for name in ("Kodak24", "Set12")}
+    results = {
+        name: np.array([score(photo, denoise_image(photo)) for photo in photos]) for name, photos in sets.items()
+    }
+    rows = (
+        (name, len(each), int(np.isinf(each).sum()), int(np.sum(each < 40)), each.min())
+        for name, each in results.items()
+    )
+    print_table(["Set", "Pictures", "Unchanged", "Under 40 dB", "Worst"], rows)
+
+
+def light() -> None:
+    """The share of its light that a spot keeps, on a background of 20 photons, and that a picture of counts keeps."""
+    rng, points, rows = np.random.default_rng(0), np.zeros((512, 512)), []
+    points[16::32, 16::32] = 1
+    for width in (0.7, 1, 1.5, 2):
+        aperture, kept = ndimage.distance_transform_edt(points == 0) <= max(2.5 * width, 2), []
+        for photons in (5 * np.sqrt(20) * 2 * np.pi * width**2, 5 * np.sqrt(20 * 4 * np.pi) * width, 100):
+            counts = rng.poisson(20 + photons * ndimage.gaussian_filter(points, width))
+            kept.append(np.sum(denoise_image(counts)[aperture] - 20) / np.sum(counts[aperture] - 20))
+        rows.append((width, *kept))
+    print_table(["Spot's sigma, pixels", "Peak at 5 times the noise", "Matched filter at 5 times", "100 photons"], rows)
+    scene = data.camera() / data.camera().mean()
+    shots = {photons: rng.poisson(scene * photons).astype(np.uint16) for photons in (0.1, 0.3, 0.5, 2, 20)}
+    print_table(
+        ["Photons a pixel", "Light kept"], ((n, f"{denoise_image(x).sum() / x.sum():.3f}") for n, x in shots.items())
+    )
 
 
 if __name__ == "__main__":
     print_versions()
-    for section in (white, order, camera, blind, shot, harm):
+    for section in (white, order, real, blind, shot, harm, light):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()

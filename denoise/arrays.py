@@ -76,6 +76,13 @@ def to_dtype(values: np.ndarray, dtype: Any) -> np.ndarray:
     return np.clip(rounded, limits.min, top, out=rounded).astype(dtype)
 
 
+def retyped(like: Any, dtype: np.dtype) -> Any:
+    """Return what `rewrap` should imitate for a result of another dtype. Pillow holds no floats in colour."""
+    if isinstance(like, np.ma.MaskedArray):
+        return like.astype(dtype)
+    return None if _is_instance(like, "PIL.Image", "Image") else like
+
+
 def rewrap(result: Any, like: Any) -> Any:
     """Put `result` in the container that `like` came in: masked array, pandas, xarray, Pillow, or none."""
     if isinstance(like, np.ma.MaskedArray):

@@ -118,23 +118,26 @@ def map_blocks(
     *arguments: Any,
     block: Sequence[int | None],
     margin: Sequence[int],
+    dtype: np.dtype | None = None,
     workers: int | None = None,
     progress: Progress = False,
 ) -> Any:
     """Apply `function(block, *arguments)` to each block with its margin, and join the cores into an array like `data`.
 
-    `function` returns the shape and dtype it is given. `block` is at least twice `margin` along every axis that it
-    cuts. A Dask array, in any chunking, gives a lazy result from the very same blocks; arguments may then be delayed.
+    `function` returns the shape it is given, in `dtype` or else the data's. `block` is at least twice `margin` along
+    every axis that it cuts. A Dask array, in any chunking, gives a lazy result from the very same blocks; arguments
+    may then be delayed.
     """
+    dtype = data.dtype if dtype is None else dtype
     if is_lazy(data):
         from dask.array.overlap import overlap, trim_internal
 
         chunks = [tuple(np.diff(cuts(length, most)).tolist()) for length, most in zip(data.shape, block, strict=True)]
         depth = {axis: margin[axis] if len(sizes) > 1 else 0 for axis, sizes in enumerate(chunks)}
         blocks = overlap(data.rechunk(tuple(chunks)), depth, "none")
-        meta = np.empty((0,) * data.ndim, data.dtype)
+        meta = np.empty((0,) * data.ndim, dtype)
         return trim_internal(blocks.map_blocks(partial(_denoise, function), *arguments, meta=meta), depth, "none")
-    result = np.empty(data.shape, data.dtype)
+    result = np.empty(data.shape, dtype)
 
     def fill(core: Region) -> None:
         outer, inner = widen(core, margin, data.shape)
@@ -156,6 +159,7 @@ def map_heavy_blocks(
     *arguments: Any,
     block: Sequence[int | None],
     margin: Sequence[int],
+    dtype: np.dtype | None = None,
     workers: int | None = None,
     progress: Progress = False,
 ) -> Any:
@@ -166,7 +170,12 @@ def map_heavy_blocks(
     """
     if is_lazy(data):
         return map_blocks(
-            partial(function, workers=1, report=ignore_progress), data, *arguments, block=block, margin=margin
+            partial(function, workers=1, report=ignore_progress),
+            data,
+            *arguments,
+            block=block,
+            margin=margin,
+            dtype=dtype,
         )
     workers, n_blocks = worker_count(workers), len(regions(data.shape, block))
     side_by_side = workers if n_blocks >= 8 * workers else gcd(n_blocks, workers)
@@ -186,6 +195,6 @@ def map_heavy_blocks(
 
     with reporting(progress) as report:
         try:
-            return map_blocks(run, data, block=block, margin=margin, workers=side_by_side)
+            return map_blocks(run, data, block=block, margin=margin, dtype=dtype, workers=side_by_side)
         finally:
             ended.set()

@@ -2,7 +2,7 @@
 
     python -m training.schedules grey balanced [--reshape] [--rounds 4] [--anchors 0 3]
 
-It uses crops of the odd-numbered pictures of Set12 and Kodak24, of CC15, and of every fourth PolyU picture.
+It uses crops of the odd-numbered pictures of Set12 and Kodak24, and of the first half of each camera set.
 The others confirm the result.
 """
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.photo_sets import camera_pairs, clean_photos
+from benchmarks.photo_sets import REAL_SETS, clean_photos, real_pairs
 from denoise import denoise_image, estimate_noise
 from denoise.image.colour import OPPONENT, mix_channels
 from denoise.image.filter import schedules
@@ -62,7 +62,8 @@ def white_trial(kind: str, side: int, anchor: int) -> Trial:
 
 def camera_trial(quality: schedules.Quality, side: int) -> Trial:
     """Return what a table gets wrong on real noise, measured blind on each whole picture."""
-    pairs = camera_pairs("cc15") + camera_pairs("polyu")[::4]
+    halves = [real_pairs(name, 0) for name in REAL_SETS if name.startswith("camera")]
+    pairs = [pair for half in halves for pair in half[:: len(half) // 8 + 1]]
     cases = [(middle(noisy, side), estimate_noise(noisy), middle(clean, side)) for noisy, clean in pairs]
 
     def errors(table: Table) -> Errors:

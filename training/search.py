@@ -1,6 +1,6 @@
 """A least-squares search for a denoiser's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,11 +13,22 @@ def mean_decibels(errors: Errors) -> float:
     return float(score) if np.isfinite(score) else -np.inf
 
 
-def gauss_newton(errors_at: Callable[[np.ndarray], Errors], n_settings: int, rounds: int) -> np.ndarray:
+def slope(errors_at: Callable[[np.ndarray], Errors], position: np.ndarray, setting: int) -> Errors:
+    """Return how the errors change over one step. A one-sided difference would be biased by changed matches."""
+    half = np.eye(len(position))[setting] / 2
+    return [up - down for up, down in zip(errors_at(position + half), errors_at(position - half), strict=True)]
+
+
+def gauss_newton(
+    errors_at: Callable[[np.ndarray], Errors],
+    n_settings: int,
+    rounds: int,
+    slopes_at: Callable[[np.ndarray], Iterable[Errors]] | None = None,
+) -> np.ndarray:
     """Return the move, in steps of each setting, that raises the mean PSNR most.
 
     Each run yields a whole picture of errors, so one round of finite differences also gives the curvature, and a
-    handful of rounds settles dozens of coupled settings.
+    handful of rounds settles dozens of coupled settings. `slopes_at` may know a quicker way to every `slope`.
     """
     position = np.zeros(n_settings)
     errors = errors_at(position)
@@ -27,10 +38,8 @@ def gauss_newton(errors_at: Callable[[np.ndarray], Errors], n_settings: int, rou
         def joined(parts: Errors, weights: list = weights) -> np.ndarray:
             return np.concatenate([part.ravel() * weight for part, weight in zip(parts, weights, strict=True)])
 
-        # Central differences, because the jitter from changed matches would bias one-sided ones.
-        slopes = np.array(
-            [joined(errors_at(position + half)) - joined(errors_at(position - half)) for half in np.eye(n_settings) / 2]
-        )
+        each = slopes_at(position) if slopes_at else (slope(errors_at, position, n) for n in range(n_settings))
+        slopes = np.array([joined(parts) for parts in each])
         curvature, gradient = (slopes @ slopes.T).astype(float), slopes @ joined(errors)
         trials = [(position, errors)]
         for damping, length in ((1e-4, 0.4), (1e-4, 1), (1e-4, 2), (1e-4, 3.5), (1e-3, 2), (1e-3, 5)):

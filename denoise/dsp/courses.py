@@ -1,7 +1,6 @@
 """Small tools for time courses: levels, trends, runs and ramps."""
 
 import numpy as np
-from scipy import ndimage
 
 from denoise.pca import regress
 
@@ -19,6 +18,8 @@ def trend(data: np.ndarray, degree: int) -> np.ndarray:
 
 def smooth(values: np.ndarray, width: float) -> np.ndarray:
     """Return the moving mean over about `width` samples of the last axis."""
+    from scipy import ndimage  # a fifth of a second, which pictures need not pay
+
     return ndimage.uniform_filter1d(values, int(width) | 1)
 
 

@@ -1,20 +1,23 @@
 """The public calls for pictures."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from denoise.arrays import as_real, check_amount, check_count, is_lazy, rewrap
+from denoise.arrays import as_real, check_amount, check_count, is_lazy, retyped, rewrap
 from denoise.blocks import map_heavy_blocks, worker_count
 from denoise.extract import PatchExtractor
 from denoise.extract.layout import ChannelAxis, ImageLayout
 from denoise.extract.patches import DEFAULT_PATCH_SIZE
 from denoise.image.adaptive import BlockDenoiser, contrast_of
 from denoise.image.filter.schedules import Quality
-from denoise.image.noise.estimation import measure_noise
-from denoise.image.noise.model import MIDDLE, NoiseModel
-from denoise.image.noise.sampling import sample_tiles
+from denoise.image.measuring import sample_noise, with_map
+from denoise.image.noise.model import NoiseModel
+from denoise.image.rounding import round_like
+from denoise.image.sampling import sample_tiles
 from denoise.progress import Progress, Report
 
 _BLOCK_VALUES = 3 << 20
@@ -32,6 +35,7 @@ def denoise_image(
     n_components: int | float | str | None = None,
     patch_size: int | None = None,
     channel_axis: ChannelAxis = "auto",
+    dtype: DTypeLike | None = None,
     workers: int | None = None,
     progress: Progress = False,
 ) -> Any:
@@ -60,6 +64,8 @@ def denoise_image(
     channel_axis : int, "auto" or None
         "auto" reads a last axis of length 1, 3 or 4 as grey, RGB, or RGB plus untouched alpha. An integer names an
         axis whose channels are all data, read as RGB if there are three. None says that there is none.
+    dtype : float dtype, optional
+        The result's dtype, if not that of `image`. "float32" keeps the fractions of integer input, in its units.
     workers : int, optional
         Threads to use; all cores by default. The result does not depend on it.
     progress : bool or callable
@@ -68,12 +74,13 @@ def denoise_image(
     Returns
     -------
     array
-        The shape, dtype, units and container of `image`. Integers are rounded and clipped; floats never are.
+        The shape, dtype, units and container of `image`. Integers are clipped, and rounded so that local sums are
+        kept; floats never are.
 
     Notes
     -----
-    A picture that is random texture from edge to edge gives the noise estimate nothing to go on, and is treated
-    cautiously: pass `sigma`. Stripes, hot pixels and JPEG blocks are not random noise, and mostly stay.
+    A small trained network measures the noise from place to place. It produces no pixel. Hot pixels and row and column
+    noise are removed too, and a Bayer mosaic is filtered as its four colours.
 
     Examples
     --------
@@ -90,14 +97,25 @@ def denoise_image(
     strength = check_amount(strength, "strength")
     if is_lazy(data) and (workers is not None or progress is True):
         raise ValueError("workers and progress do not apply to a Dask array. Set them on Dask's scheduler instead.")
+    if dtype is not None and (dtype := np.dtype(dtype)).kind != "f":
+        if dtype != getattr(image, "dtype", data.dtype):
+            raise ValueError(f"dtype={dtype} cannot hold fractions. Pass a float dtype, or leave it out.")
+        dtype = None
+    like = image if dtype is None else retyped(image, dtype)
     if n_components is None:
         if patch_size is not None:
             raise ValueError(f"patch_size={patch_size!r} applies only with n_components. Pass both, or neither.")
-        return rewrap(_adaptive(data, layout, sigma, quality, strength, workers, progress), image)
+        result = _adaptive(
+            data, layout, sigma, quality, strength, data.dtype if dtype is None else dtype, workers, progress
+        )
+        if isinstance(image, np.ma.MaskedArray) and dtype is None:
+            layout.planes(result)[...] = round_like(layout.planes(result), layout.planes(data), image.dtype)
+        return rewrap(result, like)
     for name, value, default in (("sigma", sigma, None), ("quality", quality, "balanced"), ("strength", strength, 1)):
         if value != default:
             raise ValueError(f"{name}={value!r} does not apply with n_components={n_components!r}. Leave one out.")
-    return rewrap(_top_k(data, layout, channel_axis, n_components, patch_size, workers, progress), image)
+    data = data if dtype is None else data.astype(dtype)
+    return rewrap(_top_k(data, layout, channel_axis, n_components, patch_size, workers, progress), like)
 
 
 def estimate_noise(image: Any, *, channel_axis: ChannelAxis = "auto") -> NoiseModel:
@@ -106,13 +124,13 @@ def estimate_noise(image: Any, *, channel_axis: ChannelAxis = "auto") -> NoiseMo
     Parameters
     ----------
     image, channel_axis
-        As for `denoise_image`. At most about a megapixel is read, spread over the whole picture or stack.
+        As for `denoise_image`. Of a Dask array about a megapixel is read, spread over the whole picture or stack.
 
     Returns
     -------
     NoiseModel
-        Its `sigma` is the overall level, in the image's units. A picture under about 20x20 pixels is too small
-        to measure, and gives 0.
+        Its `sigma` is the overall level and its `map` the level at each pixel, in the image's units. A picture under
+        about 20x20 pixels is too small to measure, and gives 0.
 
     Examples
     --------
@@ -122,7 +140,7 @@ def estimate_noise(image: Any, *, channel_axis: ChannelAxis = "auto") -> NoiseMo
     """
     data = as_real(image, "image")
     planes = ImageLayout.of(data.shape, channel_axis).planes(data)
-    return measure_noise(np.asarray(sample_tiles(planes)))
+    return with_map(sample_noise(planes), planes)
 
 
 def _top_k(
@@ -154,6 +172,7 @@ def _adaptive(
     sigma: float | NoiseModel | None,
     quality: Quality,
     strength: float,
+    dtype: np.dtype,
     workers: int | None,
     progress: Progress,
 ) -> Any:
@@ -163,6 +182,7 @@ def _adaptive(
             raise ValueError(
                 f"sigma describes {len(sigma.spectrum)} channel(s) and image has {len(planes)}. Measure a like picture."
             )
+        sigma = replace(sigma, _cells=None)  # the map belongs to the picture that was measured
     elif sigma is not None:
         sigma = NoiseModel.white(check_amount(sigma, "sigma"), len(planes), colour=len(planes) == 3)
     if is_lazy(data):
@@ -184,18 +204,26 @@ def _adaptive(
         block.insert(layout.channel_axis, None)
     margin = layout.per_axis(data.ndim, channels=0, stack=0, picture=(_MARGIN, _MARGIN))
     return map_heavy_blocks(
-        _denoise_block, data, layout, denoiser, block=block, margin=margin, workers=workers, progress=progress
+        _denoise_block,
+        data,
+        layout,
+        denoiser,
+        dtype,
+        block=block,
+        margin=margin,
+        dtype=dtype,
+        workers=workers,
+        progress=progress,
     )
 
 
 def _denoiser(tiles: np.ndarray, noise: NoiseModel | None, strength: float, quality: Quality) -> BlockDenoiser:
-    noise = noise or measure_noise(tiles)
-    return BlockDenoiser(noise, strength, strength * noise.spectrum[0, MIDDLE] / contrast_of(tiles), quality)
+    return BlockDenoiser(noise, strength, contrast_of(tiles), quality)
 
 
 def _denoise_block(
-    block: np.ndarray, layout: ImageLayout, denoiser: BlockDenoiser, *, workers: int, report: Report
+    block: np.ndarray, layout: ImageLayout, denoiser: BlockDenoiser, dtype: np.dtype, *, workers: int, report: Report
 ) -> np.ndarray:
-    result = block.copy()
-    layout.planes(result)[...] = denoiser.denoise(layout.planes(block), workers, report)
+    result = block.astype(dtype)
+    layout.planes(result)[...] = denoiser.denoise(layout.planes(block), dtype, workers, report)
     return result

@@ -9,3 +9,11 @@ OPPONENT = (np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [
 def mix_channels(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """Apply `matrix` along the first axis."""
     return (matrix @ planes.reshape(len(planes), -1)).reshape(len(matrix), *planes.shape[1:])
+
+
+def is_grey(planes: np.ndarray) -> bool:
+    """Say whether several channels, along the first axis, are copies of one."""
+    corner = planes.reshape(len(planes), -1)[:, :64]  # spares nearly all colour pictures the full comparison
+    return len(planes) > 1 and all(
+        np.array_equal(part[0], other, equal_nan=True) for part in (corner, planes) for other in part[1:]
+    )

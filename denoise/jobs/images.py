@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from denoise.image import is_compiled
+from denoise.image import NoiseModel, is_compiled
 from denoise.io.images import read_image, write_image
 from denoise.io.images.convert import check_fits
 from denoise.io.images.formats import format_for
 from denoise.io.images.lazy import LARGE_BYTES
-from denoise.jobs.pictures import denoise_pictures
+from denoise.io.images.picture import ImageFile
+from denoise.jobs.pictures import denoise_pictures, noise_of
 from denoise.progress import Report
 
 
@@ -25,6 +26,34 @@ def is_large_array(source: Path) -> bool:
     return source.is_dir() or source.stat().st_size > LARGE_BYTES
 
 
+class Shot(NamedTuple):
+    """The noise of one file, to be assumed in others."""
+
+    noise: NoiseModel
+    kind: str
+
+
+def measure_shot(source: Path, channel_axis: int | str) -> Shot:
+    image = _read(source, channel_axis, None)
+    return Shot(noise_of(image), _kind_of(image))
+
+
+def _kind_of(image: ImageFile) -> str:
+    """Describe what two files must share for one's noise levels to mean anything in the other."""
+    picture = image.pictures[0]
+    channels = picture.length("C") * (picture.length("S") - sum(map(bool, picture.extras)))
+    return (
+        f"{channels} channel(s) of {f'values up to {picture.top}' if picture.pixels.dtype.kind in 'iu' else 'floats'}"
+    )
+
+
+def _read(source: Path, channel_axis: int | str, lazy: bool | None) -> ImageFile:
+    image = read_image(source, lazy=lazy)
+    if channel_axis == "auto":
+        return image
+    return image.with_channel_axis(channel_axis if isinstance(channel_axis, int) else None)
+
+
 def denoise_file(
     source: Path,
     target: Path,
@@ -32,6 +61,8 @@ def denoise_file(
     *,
     options: dict[str, Any],
     channel_axis: int | str,
+    dtype: str | None = None,
+    shot: Shot | None = None,
     lazy: bool | None,
     on_compiling: Callable[[], None],
     overwrite: bool,
@@ -39,9 +70,14 @@ def denoise_file(
     """Read, denoise and write one image file, and say what was found."""
     target_format = format_for(target)
     target_format.load()  # A missing extra should show before the work, not after it.
-    image = read_image(source, lazy=lazy)
-    if channel_axis != "auto":
-        image = image.with_channel_axis(channel_axis if isinstance(channel_axis, int) else None)
+    if dtype and target_format.depths:
+        raise ValueError(f"{target_format.name} cannot hold {dtype} values. Write .tif, .npy or .zarr instead.")
+    image = _read(source, channel_axis, lazy)
+    if shot:
+        if (kind := _kind_of(image)) != shot.kind:
+            raise ValueError(f"It has {kind}, and the shot that the noise is from has {shot.kind}. Give a like shot.")
+        options = options | {"sigma": shot.noise}
+    image = image.with_floats(dtype) if dtype else image
     check_fits(image, target_format)
 
     if options["n_components"] is None and not is_compiled():

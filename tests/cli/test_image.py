@@ -64,6 +64,9 @@ def test_it_says_what_noise_it_found_and_when_it_compiles(compiled, photo, monke
         (["-o", "out.png", "--sigma", "-1"], "--sigma"),
         (["in.png", "-o", "folder", "--patch-size", "4"], "only with --n-components"),
         (["in.png", "-o", "folder", "--n-components", "4", "--sigma", "3"], "do not apply"),
+        (["-o", "out.png", "--dtype", "float32"], "PNG cannot hold float32"),
+        (["-o", "out.png", "--noise-from", "in.png", "--sigma", "3"], "Leave one out"),
+        (["-o", "out.png", "--noise-from", "other.png"], "other.png"),
         (["-o", "out.png", "--format", "jpg"], "contradicts"),
         (["-o", "out.png", "--channel-axis", "0"], "does not apply"),
         (["-o", "out.png", "--n-components", "5000"], "n_components=5000"),
@@ -74,6 +77,48 @@ def test_a_mistake_is_one_line_and_writes_nothing(arguments, words, photo, capsy
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
     assert list(Path().iterdir()) == [Path("in.png")]
+
+
+def test_it_says_when_it_removed_next_to_nothing(capsys):
+    Image.fromarray(np.kron(np.eye(4), np.full((16, 16), 200)).astype(np.uint8)).save("in.png")
+    run("in.png", "out.png")
+    assert capsys.readouterr().out.endswith("no noise; next to nothing was removed\n")
+
+
+def test_the_noise_of_one_shot_serves_others(photo, capsys):
+    from denoise import estimate_noise
+
+    Image.fromarray(photo[:16, :16]).save("crop.png")
+    run("crop.png", "out.png", "--noise-from", "in.png")
+    assert_array_equal(Image.open("out.png"), denoise_image(photo[:16, :16], sigma=estimate_noise(photo)))
+    assert error(np.array(Image.open("out.png")), photo[:16, :16]) > 5
+    tifffile.imwrite("deep.tif", photo * np.uint16(257))
+    assert main(["image", "deep.tif", "-o", "out.tif", "--noise-from", "in.png"]) == 1
+    assert "values up to 65535" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["plain.tif", "imagej.tif", "in.ome.tif", "two.zarr", "three.zarr", "in.npy"])
+def test_floats_keep_the_fractions_and_the_metadata(name, rng):
+    counts = rng.poisson(0.5, (3, 40, 50)).astype(np.uint16)
+    if name.endswith("zarr"):
+        group = zarr.create_group(name, zarr_format=2 if name == "two.zarr" else 3)
+        group.create_array("stack", data=counts, attributes={"step": 0.25})
+        if name == "two.zarr":
+            zarr.consolidate_metadata(name)
+    elif name.endswith("npy"):
+        np.save(name, counts)
+    else:
+        options = {"imagej": True} if name == "imagej.tif" else {"compression": "zlib", "predictor": True}
+        tifffile.imwrite(name, counts, photometric="minisblack", metadata={"axes": "ZYX"}, resolution=(4, 4), **options)
+    run(name, f"out_{name}", "--dtype", "float32")
+    picture = read_image(f"out_{name}", lazy=False).pictures[0]
+    assert_array_equal(picture.pixels, denoise_image(counts, dtype="float32"), strict=True)
+    if name.endswith("zarr"):
+        assert zarr.open(f"out_{name}")["stack"].attrs["step"] == 0.25
+    elif name.endswith("tif"):
+        with tifffile.TiffFile(f"out_{name}") as tiff:
+            assert (tiff.series[0].axes, tiff.pages[0].resolution) == ("ZYX", (4, 4))
+            assert not tiff.is_ome or 'Type="float"' in tiff.ome_metadata
 
 
 def test_a_folder_of_phone_photos(photo):

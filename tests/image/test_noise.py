@@ -2,8 +2,11 @@
 
 import io
 
+import dask.array
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageDraw
 from scipy import ndimage
@@ -146,3 +149,72 @@ def test_a_blank_border_does_not_hide_the_noise(grey, rng):
 def test_nothing_to_measure_is_no_noise():
     for image in (np.zeros((64, 64)), np.full((64, 64, 3), np.nan), np.eye(5)):
         assert (estimate_noise(image).sigma, str(estimate_noise(image))) == (0, "no noise")
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+@pytest.mark.parametrize("picture", ["grey", "colour"])
+def test_a_clean_bar_costs_the_rest_nothing(picture, request, rng):
+    clean = request.getfixturevalue(picture)
+    noisy = (clean + rng.normal(0, 15, clean.shape)).round().clip(0, 255).astype(np.uint8)
+    barred = noisy.copy()
+    barred[:20] = np.linspace(20, 230, len(clean)).reshape(-1, *[1] * (clean.ndim - 2))
+    with_bar, without = (score(clean[20:], denoise_image(each)[20:]) for each in (barred, noisy))
+    assert with_bar > without - 0.2
+
+
+def test_a_quiet_plane_neither_hides_the_noise_nor_is_smoothed(grey, rng):
+    clean = np.array([grey[:96, :96]] * 8)
+    noisy = clean + rng.normal(size=clean.shape) * np.where(np.arange(8) == 3, 2, 25)[:, None, None]
+    errors = np.sqrt(np.mean((denoise_image(noisy) - clean) ** 2, axis=(1, 2)))
+    assert errors[3] < 3
+    assert errors.max() < 7
+
+
+def test_shot_noise_is_removed_over_a_huge_range(grey, rng):
+    clean = np.exp(
+        ndimage.gaussian_filter(grey, 1.5) / 255 * 11
+    )  # unblurred, the photo's own grain outweighs the noise
+    noisy = rng.poisson(clean).astype(np.float32)
+    assert rms((denoise_image(noisy) - clean) / np.sqrt(clean)) < 0.85
+
+
+def test_noise_that_changes_by_place_is_mapped_and_followed(grey, rng):
+    level = np.linspace(8, 40, len(grey))
+    noisy = grey + level * rng.normal(size=grey.shape)
+    model = estimate_noise(noisy)
+    assert_allclose(model.map.mean(axis=0)[16:-16], level[16:-16], rtol=0.2)
+    assert gain(grey, noisy) > gain(grey, noisy, sigma=model.sigma) + 0.5
+
+
+@pytest.mark.parametrize("shape", [(70, 90), (70, 90, 4), (2, 3, 50, 40), (40, 1100, 3)])
+def test_the_map_has_a_value_for_each_pixel_also_on_dask(shape, rng):
+    noisy = rng.normal(100, 10, shape)
+    found, lazy = estimate_noise(noisy).map, estimate_noise(dask.array.from_array(noisy, chunks=33)).map
+    assert found.shape == (shape[:-1] if shape[-1] < 5 else shape)
+    assert_allclose(found, 10, rtol=0.2)
+    assert isinstance(lazy, dask.array.Array)
+    assert_allclose(lazy, found, rtol=1e-4)
+
+
+def drawn(kind):
+    rng, figure = np.random.default_rng(1), Figure((3.6, 3), dpi=90)
+    ax = figure.subplots()
+    {
+        "traces": lambda: ax.plot(rng.normal(size=(2000, 3)) + np.arange(3) * 6, linewidth=0.5),
+        "scatter": lambda: ax.scatter(*rng.normal(size=(2, 4000)), s=2),
+        "heat map": lambda: figure.colorbar(ax.imshow(rng.random((90, 90)))),
+        "spectrogram": lambda: ax.specgram(rng.normal(size=30000)),
+        "hatching": lambda: ax.bar(range(5), range(1, 6), hatch="xxxx"),
+    }[kind]()
+    FigureCanvasAgg(figure).draw()
+    return np.array(figure.canvas.buffer_rgba())[..., :3]
+
+
+@pytest.mark.parametrize("kind", ["traces", "scatter", "heat map", "spectrogram", "hatching"])
+def test_a_chart_is_unharmed_and_a_noisy_one_cleaned(kind, rng):
+    chart = drawn(kind)
+    assert score(chart, denoise_image(chart)) > 50
+    assert gain(chart, (chart + rng.normal(0, 15, chart.shape)).round().clip(0, 255).astype(np.uint8)) > 3

@@ -1,145 +1,104 @@
-"""Measuring a picture's noise without taking its texture for noise.
-
-Noise is everywhere and changes gently with brightness, so the flattest squares at each brightness bound it.
-"""
+"""From the meter's map to a model of the noise by brightness, and a field of what else changes from place to place."""
 
 import numpy as np
 
-from denoise.blas import single_threaded_blas
-from denoise.image.colour import OPPONENT, mix_channels
-from denoise.image.noise.clipping import clipped_samples
-from denoise.image.noise.correlated import correlated_spectrum
-from denoise.image.noise.drawings import is_drawn, is_ink
-from denoise.image.noise.model import CORNER, FREQUENCIES, MIDDLE, TOP, NoiseModel, pixel_levels
-from denoise.image.noise.shot import fit_line
-from denoise.image.noise.spectra import Squares
-from denoise.image.noise.survey import N_BINS, Survey, misfit, ramp
+from denoise.image.colour import OPPONENT, is_grey
+from denoise.image.pyramid import neighbourhood
+from denoise.pca import regress
+
+from .exact import exact_law
+from .meter import NoiseMap, read_meter
+from .model import N_KNOTS, NoiseModel, pixel_levels
+
+_METER_ERROR = 0.15  # a cell of white noise may read this far, as a logarithm, from its true level
 
 
-def measure_noise(tiles: np.ndarray) -> NoiseModel:
-    """Return the noise of tiles of shape (channels, tiles, height, width)."""
-    with single_threaded_blas():  # BLAS rounds differently on more threads, and other calls change their number
-        return _measure_channels(tiles)
+def map_noise(planes: np.ndarray) -> list[NoiseMap]:
+    """Map (channels, planes, height, width) as one colour picture, or each channel alone if its noise is its own."""
+    if is_grey(planes):
+        return [read_meter(planes[:1])] * len(planes)
+    if len(planes) == 3 and not (colour := read_meter(planes)).has("unmixed"):
+        return [colour]
+    return [read_meter(channel[None]) for channel in planes]
 
 
-def _measure_channels(tiles: np.ndarray) -> NoiseModel:
-    # Missing lines, as between the sweeps of a scan, would leave no square whole.
-    missing = np.isnan(tiles)
-    if missing.any() and not missing.all():
-        tiles = tiles[:, :, ~missing.all(axis=(0, 1, 3))][..., ~missing.all(axis=(0, 1, 2))]
-    if len(tiles) == 3:
-        photo = _measure_picture(tiles)
-        if _channels_are_tied(photo):
-            return photo
-    models = [_measure_picture(channel[None]) for channel in tiles]
-    if 1 < len(tiles) <= 4:
-        # One sensor's channels share its gain, and together they span more brightnesses than each alone.
-        pooled = _measure_picture(tiles.reshape(1, -1, *tiles.shape[2:]))
-        if all(_follows(model, *pooled.shot[0]) for model in models):
-            models = [pooled] * len(tiles)
-        elif len(tiles) == 3 and not np.ptp(photo.curves) and _equally_noisy(tiles):
-            return photo
-    parts = ((model.spectrum, model.brightness, model.curves, model.shot) for model in models)
-    spectrum, brightness, curves, shot = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return NoiseModel(spectrum, brightness, curves, shot)
+def measure_noise(planes: np.ndarray) -> tuple[NoiseModel, np.ndarray]:
+    """Return the model, and the factor on it in each cell as (channels, planes, rows, columns, octaves)."""
+    maps = map_noise(planes)
+    spectrum, brightness, curves, shot, field = map(np.concatenate, zip(*map(_fit, maps), strict=True))
+    return NoiseModel(spectrum, brightness, curves, shot, colour=len(maps[0].levels) == 3), field
 
 
-def _follows(channel: NoiseModel, gain: float, dark: float) -> bool:
-    """Say whether a channel's own measurement bears out a line of shot noise. NaN, for no line, gives False."""
-    expected = np.sqrt(gain * np.maximum(channel.brightness[0] - dark, 0))
-    return bool(abs(np.median(expected) - np.median(channel.curves) * channel.sigma) < 0.2 * channel.sigma)
+def _fit(found: NoiseMap) -> tuple[np.ndarray, ...]:
+    """Return the first four attributes of the model, and the field."""
+    levels, n_channels = found.levels, len(found.levels)
+    noisy, shot = found.typical, np.full((n_channels, 2), np.nan)
+    if not noisy.any():
+        return levels[:, 0, 0, 0], np.zeros((n_channels, N_KNOTS)), np.ones((n_channels, N_KNOTS)), shot, levels
+    is_white, values = found.has("white"), found.brightness[noisy].astype(float)
+    if is_white:  # the finest octave is the best measured, and the others are the same
+        levels = np.broadcast_to(levels[..., :1], levels.shape)
+    totals, is_even = pixel_levels(levels[:, noisy]), is_white and found.has("even")
+    line = _shot_line(values, totals[0]) if is_white and not is_even and n_channels == 1 and found.has("shot") else None
+    knots, curve = (
+        _shot_curve(*line, values) if line else _free_curve(values, np.ones_like(totals) if is_even else totals)
+    )
+    field = levels / np.interp(found.brightness, knots, curve)[..., None]
+    spectrum = np.median(field[:, noisy], axis=1)
+    field /= spectrum[:, None, None, None]
+
+    if is_even or line:
+        lawful = noisy & (np.abs(np.log(field[0, ..., 0] + 1e-30)) < 2 * _METER_ERROR)
+        axes = OPPONENT if n_channels == 3 else np.eye(1)
+        variances = exact_law(found.planes, axes, lawful, knots, (np.median(spectrum) * curve) ** 2)
+        if line := _rising(knots, variances):
+            shot[0], spectrum[:], (knots, curve) = line, 1, _shot_curve(*line, values)
+        else:
+            spectrum[:], curve = np.sqrt(max(variances.mean(), 0)), np.ones(N_KNOTS)
+        # Where the law holds, it is more exact than any one cell. A cell that is partly clean still has its noise.
+        field = neighbourhood(field[..., 0]).max(axis=0)[..., None].repeat(field.shape[-1], axis=-1)
+        field **= np.clip(np.abs(np.log(field + 1e-30)) / _METER_ERROR - 1, 0, 1)
+    typical = np.sqrt(np.mean(np.interp(values, knots, curve) ** 2))
+    return spectrum * typical, *(np.tile(each, (n_channels, 1)) for each in (knots, curve / typical)), shot, field
 
 
-def _channels_are_tied(photo: NoiseModel) -> bool:
-    """Demosaicing and compression leave chroma noise weak or smooth. Without them each channel has its own noise."""
-    luma, chroma = photo.spectrum[0], photo.spectrum[1:]
-    weak = chroma[:, MIDDLE].max() <= 0.5 * luma[CORNER]
-    return bool(weak or (chroma[:, MIDDLE] > 1.1 * chroma[:, CORNER]).any() or not chroma.any())
+def _free_curve(values: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return knots over `values`, closer where they are many, and the channels' usual level near each."""
+    even = np.linspace(0, 1, N_KNOTS)
+    knots = (np.quantile(values, even) + np.interp(even, (0, 1), np.quantile(values, [0, 0.99]))) / 2
+    nearness = np.exp(-(np.subtract.outer(np.interp(values, knots, range(N_KNOTS)), range(N_KNOTS)) ** 2))
+    return knots, np.exp(np.log(levels).mean(axis=0) @ nearness / nearness.sum(axis=0))
 
 
-def _equally_noisy(tiles: np.ndarray) -> bool:
-    finest = np.diff(np.diff(tiles[:, :, :256].astype(float), axis=2), axis=3)
-    levels = np.nanmean(np.sqrt(np.abs(finest)), axis=(1, 2, 3)) ** 2
-    return bool(levels.max() < 1.15 * levels.min())
+def _shot_curve(gain: float, dark: float, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return knots over the range of `values`, and the level of shot noise at them."""
+    fewest, most = (np.array([values.min(), values.max()]) - dark) / gain
+    roots = np.linspace(np.sqrt(max(fewest, 0.02)), np.sqrt(max(most, 1)), N_KNOTS)
+    return dark + gain * roots**2, gain * roots
 
 
-def _measure_picture(tiles: np.ndarray) -> NoiseModel:
-    """Return the noise of a grey or an RGB picture."""
-    known, is_colour = tiles[~np.isnan(tiles)], len(tiles) == 3
-    black, span = (float(known.min()), float(known.max()) - float(known.min())) if known.size else (0.0, 0.0)
-    planes = (np.subtract(tiles, black, dtype=float) / (span or 1)).astype(np.float32)
-    clipped = clipped_samples(planes)
-    if is_colour:
-        planes = mix_channels(OPPONENT / np.float32(np.sqrt(3)), planes)  # luma is then the mean of R, G and B
-    squares = Squares.of(planes, clipped)
-    spectrum, knots, curve = np.zeros((len(tiles), len(FREQUENCIES))), np.array([0.0, 1.0]), np.ones(2)
-    shot, processed = np.full(2, np.nan), 0.0
-    if not is_drawn(planes[0], squares) and (survey := Survey.of(squares)):
-        knots = survey.knots
-        spectrum, curve, processed = _fit(survey, planes)
-        if not is_colour and not np.ptp(spectrum) and (line := _shot_line(survey)):
-            slope, intercept = line
-            shot = np.array([slope * span, black - span * intercept / slope])
-            levels = np.sqrt(slope * knots + intercept)
-            curve = survey.relative(levels)
-            spectrum[:] = levels[0] / curve[0]
-    # Every channel gets as many knots, so that they fit in one array.
-    spread = np.linspace(0, len(curve) - 1, N_BINS)
-    knots, curve = (np.interp(spread, np.arange(len(curve)), values) for values in (knots, curve))
-    brightness, curves, shot = (np.tile(values, (len(tiles), 1)) for values in (black + knots * span, curve, shot))
-    return NoiseModel(spectrum * span * np.sqrt(len(tiles)), brightness, curves, shot, is_colour, processed)
+def _shot_line(values: np.ndarray, levels: np.ndarray) -> tuple[float, float] | None:
+    """Fit a line to the cells' variances, and pass over cells that lie far from it."""
+    unit = np.median(levels)
+    design, variances = np.vander((values - values.min()) / unit, 2).T, (levels / unit) ** 2
+    expected, doubt = variances, 1.0
+    for _ in range(8):
+        fitted = regress(variances, design, noise=expected**2 * doubt)[0] @ design
+        expected = np.maximum(fitted, variances / 10)
+        doubt = 1 + (np.log(variances / expected) / (2 * _METER_ERROR)) ** 2
+    ends = [values.argmin(), values.argmax()]
+    return _rising(values[ends], fitted[ends] * unit**2)
 
 
-def _fit(survey: Survey, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return each channel's spectrum, the factor on it in each bin, and how sure the marks of a camera are."""
-    lowest = survey.envelope(survey.floors[:, MIDDLE, 0])
-    # The well measured bins that set the envelope are the ones that show the noise's own spectrum.
-    trust = (lowest / survey.floors[:, MIDDLE, 0]) ** 4 / survey.errors
-    bands = np.exp(np.average(np.log(survey.floors), axis=0, weights=trust))
-    steepness = bands[MIDDLE] / bands[CORNER]
-    correlated = ramp(steepness, 1.3, 1.8)
-    correlated[0] *= ramp(bands[TOP, 0] / bands[CORNER, 0], 1.03, 1.15)  # flat across the finest octave is white
-
-    white, errors = _white_levels(survey)
-    white = np.minimum(white, 1.1 * np.transpose([survey.envelope(levels) for levels in white.T]))
-    # Chroma has little texture, so where it shows the same white noise as the luma, it shows it best.
-    by_chroma = len(planes) == 3 and not correlated[1:].any() and bands[CORNER, 1:].min() > 0.5 * bands[CORNER, 0]
-    if by_chroma:
-        curve = survey.smoothed(white[:, 1:].mean(axis=1), errors[:, 1:].mean(axis=1))
-    elif correlated.any():
-        curve = survey.smoothed(white[:, 0] + correlated.max() * (lowest - white[:, 0]), survey.errors)
-    else:
-        curve = survey.smoothed(white[:, 0], errors[:, 0])
-    grain = np.average(white / curve[:, None], axis=0, weights=errors**-2)
-    if by_chroma and steepness[0] > 1.05:
-        grain[0] = min(grain[0], grain[1:].mean())
-    if by_chroma or not correlated.any():
-        return np.repeat(grain[:, None], len(FREQUENCIES), axis=1), curve, 0.0
-    floors = bands * (np.average(lowest / curve, weights=trust) / bands[MIDDLE, 0])
-    spectrum, processed = correlated_spectrum(survey, planes, floors, grain, correlated)
-    if is_ink(planes[0], pixel_levels(spectrum)[0]):
-        return np.zeros_like(spectrum), np.ones_like(curve), 0.0
-    return spectrum, curve, processed
-
-
-def _white_levels(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
-    """Return (bins, channels): the level of white noise under the texture, and its relative error."""
-    corner, top, middle = (survey.floors[:, band] ** 2 for band in (CORNER, TOP, MIDDLE))
-    fine = np.minimum((corner + top) / 2, 1.1 * corner)
-    # Photos have about a twelfth as much texture in the finest bands as in the middle one.
-    texture = np.clip(np.minimum((middle / fine - 1) / 12, top / corner - 0.95), 0, 0.5)
-    return np.sqrt(fine * (1 - texture)), np.hypot(survey.errors[:, None], texture)
-
-
-def _shot_line(survey: Survey) -> tuple[float, float] | None:
-    """Return the slope and intercept of the variance over brightness, if a rising line fits and a constant does not."""
-    levels, errors = (values[:, 0] for values in _white_levels(survey))
-    if len(levels) < 3:
+def _rising(values: np.ndarray, variances: np.ndarray) -> tuple[float, float] | None:
+    """Return gain and dark value of the line `variance = gain * (value - dark)`, or None if it hardly rises."""
+    if variances[-1] <= 1.01 * abs(variances[0]):
         return None
-    slope, intercept = fit_line(survey.knots, levels, np.hypot(errors, 0.01))
-    intercept = max(intercept, levels[0] ** 2 / 10 - slope * survey.knots[0])  # the darkest bin has noise too
-    constant = misfit(levels, errors)
-    if slope <= 0 or constant < 0.025:
-        return None
-    line = misfit(levels / np.sqrt(slope * survey.knots + intercept), errors)
-    return (slope, intercept) if line < min(0.4 * constant, 0.08) else None
+    gain = (variances[-1] - variances[0]) / (values[-1] - values[0])
+    return gain, values[0] - variances[0] / gain
+
+
+def cell_levels(planes: np.ndarray) -> np.ndarray:
+    """Return the noise's standard deviation over the channels, as (planes, rows, columns)."""
+    levels = np.concatenate([pixel_levels(found.levels) for found in map_noise(planes)])
+    return np.sqrt(np.mean(np.square(levels, dtype=float), axis=0))

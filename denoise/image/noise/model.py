@@ -1,13 +1,18 @@
 """A description of a picture's noise, by channel, brightness and spatial frequency."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-# The bands' centres in cycles per pixel, and their shares of all frequencies. The last three serve the three scales.
-FREQUENCIES = np.array([0.52, 0.35, 0.2, 0.1, 0.05])
-_SHARES = np.array([0.36, 0.37, 0.2, 0.05, 0.02])
-CORNER, TOP, MIDDLE = range(3)
+from denoise.image.pyramid import interpolate
+
+from .cells import CELL
+
+# The octaves' centres in cycles per pixel, and their shares of all frequencies.
+FREQUENCIES = np.array([0.4, 0.2, 0.1, 0.05])
+_SHARES = np.array([48, 12, 3, 1]) / 64
+N_KNOTS = 12
 
 
 def pixel_levels(spectrum: np.ndarray) -> np.ndarray:
@@ -20,12 +25,12 @@ class NoiseModel:
     """What `estimate_noise` found. Pass it as `sigma=` to treat a series of shots alike.
 
     At a given brightness and frequency, a channel's noise is as strong as white noise of level
-    ``spectrum[channel, band] * curves[channel, knot]``, in the picture's units.
+    ``spectrum[channel, octave] * curves[channel, knot]``, in the picture's units.
 
     Attributes
     ----------
-    spectrum : (channels, 5) array
-        The level in five bands, from the finest to the coarsest.
+    spectrum : (channels, 4) array
+        The level in four octaves, from the finest to the coarsest.
     brightness, curves : (channels, knots) arrays
         Pixel values, and the factor on the level at each.
     shot : (channels, 2) array
@@ -33,8 +38,6 @@ class NoiseModel:
     colour : bool
         True if the channels are luma, red-blue and green-magenta, which all go by the pixel's mean of R, G and B.
         Otherwise they are the picture's own, and each goes by its own value.
-    processed : float
-        From 0 to 1, how clearly a camera's own smoothing and compression have shaped the noise.
     """
 
     spectrum: np.ndarray
@@ -42,7 +45,8 @@ class NoiseModel:
     curves: np.ndarray
     shot: np.ndarray
     colour: bool = False
-    processed: float = 0.0
+    _cells: Any = None  # the map, at one value a cell
+    _shape: tuple[int, ...] = (1, 1)
 
     @classmethod
     def white(cls, sigma: float, n_channels: int, *, colour: bool = False) -> "NoiseModel":
@@ -58,15 +62,19 @@ class NoiseModel:
         return float(np.sqrt(np.mean(pixel_levels(self.spectrum) ** 2)))
 
     @property
-    def growth(self) -> np.ndarray:
-        """How many times stronger each channel's noise is an octave below the middle band: 1 for white noise."""
-        middle, coarse = self.spectrum[:, MIDDLE : MIDDLE + 2].T
-        return np.divide(coarse, middle, out=np.ones(len(middle)), where=middle > 0)
+    def map(self) -> Any:
+        """The standard deviation at each pixel of the measured picture, over its channels. Lazy for a Dask array."""
+        return interpolate(np.full((1, 1), self.sigma) if self._cells is None else self._cells, self._shape, CELL)
+
+    @property
+    def counted(self) -> np.ndarray:
+        """The channels with shot noise."""
+        return np.flatnonzero(~np.isnan(self.shot[:, 0]))
 
     @property
     def is_correlated(self) -> bool:
         """Whether neighbouring pixels share their noise, as after demosaicing or compression."""
-        return bool(self.growth.max() > 1.15)
+        return bool(np.ptp(self.spectrum, axis=1).any())
 
     @property
     def channel_names(self) -> list[str]:
@@ -74,6 +82,23 @@ class NoiseModel:
         if self.colour:
             return ["luma", "red-blue", "green-magenta"]
         return [f"channel {index}" for index in range(len(self.spectrum))] if len(self.spectrum) > 1 else ["grey"]
+
+    def shade(self, channel: int, values: np.ndarray) -> np.ndarray:
+        """Return the factor on a channel's level at pixel values."""
+        curve = self.curves[channel]
+        if not np.ptp(curve):
+            return np.broadcast_to(np.float32(curve[0]), values.shape)
+        return np.interp(values, self.brightness[channel], curve).astype(np.float32)
+
+    def cell_levels(self, field: np.ndarray) -> np.ndarray:
+        """Return the level in the picture's own channels at its usual brightness, under a factor on each cell."""
+        levels = pixel_levels(self.spectrum[:, None, None, None] * field)
+        return np.sqrt(np.mean(levels**2, axis=0, keepdims=True)).repeat(3, axis=0) if self.colour else levels
+
+    def of_grey(self) -> "NoiseModel":
+        """Return the noise of the first channel, in a picture whose channels are all equal."""
+        spectrum = self.spectrum[:1] / (np.sqrt(3) if self.colour and np.ptp(self.spectrum) else 1)
+        return NoiseModel(spectrum, self.brightness[:1], self.curves[:1], self.shot[:1])
 
     def by_brightness(self) -> tuple[np.ndarray, np.ndarray]:
         """Return pixel values, and each channel's standard deviation at them."""

@@ -98,6 +98,9 @@ def _detail_basis(planes: np.ndarray) -> Basis | None:
     basis = fit_rows(np.diff(small, axis=axis).reshape(len(planes), -1).T * np.float32(2**0.5) for axis in (1, 2))
     if basis.variances[-1] < 0.1:  # repeated frames share their noise too, and it would pass for detail
         return None
-    signal, own = np.maximum(basis.variances - 1, 0), np.maximum(basis.mixing**2 @ basis.variances - 1, 0)
-    # Mixing unrelated pictures makes each harder to filter, so the components must be clearly fewer than the planes.
-    return None if signal[0] > 0.1 and np.sum(own**2) > 0.7 * np.sum(signal**2) else basis
+    shared = (basis.mixing * (basis.variances - 1)) @ basis.mixing.T
+    # Mixing unrelated pictures makes each harder to filter, so they must clearly share their detail. Each plane has
+    # the same say in that, however little noise it has.
+    sizes = np.sqrt(np.maximum(np.diag(shared), 0) + 0.1)
+    likeness = (shared / np.outer(sizes, sizes)) ** 2
+    return None if basis.variances[0] > 1.1 and np.trace(likeness) > 0.7 * likeness.sum() else basis

@@ -161,3 +161,10 @@ class ImageFile:
         if channel_axis is not None:
             axes.insert(check_axis(channel_axis, ndim, "`channel_axis`"), "C")
         return replace(self, pictures=[replace(picture, axes="".join(axes), colour="grey", extras=())])
+
+    def with_floats(self, dtype: str) -> "ImageFile":
+        """Return the same values as floats, so that fractions can be stored."""
+        if unfit := {picture.colour for picture in self.pictures} - {"grey", "RGB"}:
+            raise ValueError(f"`dtype` does not apply: floats are stored as grey or RGB, and this is {min(unfit)}.")
+        pictures = [replace(picture, pixels=picture.pixels.astype(dtype), white=None) for picture in self.pictures]
+        return replace(self, pictures=pictures)

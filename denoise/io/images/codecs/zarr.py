@@ -38,7 +38,9 @@ def write(image: ImageFile, path: Path, progress: Report, workers: int | None) -
     path = path.absolute()  # Workers have working directories of their own.
     if image.native:
         _copy_all_but_pixels(image.native, path, {image.native / picture.native for picture in image.pictures})
-        targets = [zarr.open_array(path / picture.native, mode="r+") for picture in image.pictures]
+        targets = [_opened_for(picture, path / picture.native) for picture in image.pictures]
+        if getattr(zarr.open(path).metadata, "consolidated_metadata", None):
+            zarr.consolidate_metadata(path)
     else:
         pixels, axes = image.pictures[0].pixels, image.pictures[0].axes
         names = [None if axis in "QI" else axis.lower() for axis in axes]
@@ -47,6 +49,26 @@ def write(image: ImageFile, path: Path, progress: Report, workers: int | None) -
             zarr.create_array(path, shape=pixels.shape, dtype=pixels.dtype, chunks=chunks, dimension_names=names)
         ]
     store([picture.pixels for picture in image.pictures], targets, progress, workers)
+
+
+def _opened_for(picture: Picture, path: Path) -> zarr.Array:
+    """Open the copy of an array or, for values of another dtype, replace it by one of the same layout."""
+    array = zarr.open_array(path, mode="r+")
+    if array.dtype.name == picture.pixels.dtype.name:
+        return array
+    layout: dict = {
+        "shape": array.shape,
+        "chunks": array.chunks,
+        "shards": array.shards,
+        "attributes": dict(array.attrs),
+    }
+    if array.metadata.zarr_format == 2:
+        layout["chunk_key_encoding"] = {"name": "v2", "separator": array.metadata.dimension_separator}
+    else:
+        layout["dimension_names"] = array.metadata.dimension_names
+    return zarr.create_array(
+        path, dtype=picture.pixels.dtype, zarr_format=array.metadata.zarr_format, overwrite=True, **layout
+    )
 
 
 def _multiscales(group: zarr.Group) -> Iterator[tuple]:

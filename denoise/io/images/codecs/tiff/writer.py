@@ -35,7 +35,9 @@ def write(image: ImageFile, path: Path) -> None:
             shape = _stored_shape(picture)[len(run.index) :]
             options = _options(picture, run)
             if layout.ome:
-                options["extratags"] = [_renamed(tag, path.name) for tag in options["extratags"]]
+                options["extratags"] = [
+                    _described_anew(tag, path.name, picture.pixels.dtype) for tag in options["extratags"]
+                ]
             if n_children:
                 n_children -= 1
             else:
@@ -100,12 +102,17 @@ def _options(picture: Picture, run: Run) -> dict[str, Any]:
     return options
 
 
-def _renamed(tag: tuple, new: str) -> tuple:
-    """OME metadata names the file that holds each plane."""
+def _described_anew(tag: tuple, name: str, dtype: np.dtype) -> tuple:
+    """OME metadata names the file that holds each plane, and the type of its values."""
     if tag[0] != _DESCRIPTION:
         return tag
-    quoted = escape(new, {'"': "&quot;"}).encode(errors="replace")
-    return (*tag[:3], re.sub(rb'(?<=<UUID FileName=")[^"]*', lambda _: quoted, tag[3]), tag[4])
+    quoted = escape(name, {'"': "&quot;"}).encode(errors="replace")
+    text = re.sub(rb'(?<=<UUID FileName=")[^"]*', lambda _: quoted, tag[3])
+    if dtype.kind == "f":
+        text = re.sub(
+            rb'(Pixels\b[^>]*\s(?:Pixel)?Type=")[^"]*', rb"\1double" if dtype.itemsize == 8 else rb"\1float", text
+        )
+    return (*tag[:3], text, tag[4])
 
 
 def _segments(picture: Picture, run: Run, options: dict[str, Any]) -> Iterator[np.ndarray]:

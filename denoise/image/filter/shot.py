@@ -1,4 +1,4 @@
-"""Shot noise, whose variance is gain * (value - dark): fitting that line, and turning the noise white and back.
+"""Shot noise, whose variance is gain * (value - dark): turning it white and back.
 
 `dark` is the value at which the variance would vanish, so it also stands for any offset and read noise.
 """
@@ -7,22 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from denoise.image.noise.model import NoiseModel
-from denoise.pca import regress
+from denoise.image.noise.model import N_KNOTS, NoiseModel
 
 _LEAST_ROOT = 2 * np.sqrt(3 / 8)  # of no photons
-
-
-def fit_line(brightness: np.ndarray, levels: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
-    """Return the slope and intercept of the variance. Texture only ever adds, so high outliers count least."""
-    fitted = variances = levels**2
-    weights = 1 / errors
-    for _ in range(6):
-        slope, intercept = regress(variances, np.vander(brightness, 2).T, noise=(fitted / weights) ** 2)[0]
-        fitted = np.maximum(slope * brightness + intercept, variances / 10)
-        misfit = np.log(variances / fitted) / (2 * errors)
-        weights = 1 / errors / np.hypot(1, misfit / np.where(misfit > 0, 1.5, 4))
-    return float(slope), float(intercept)
 
 
 def stabilise(values: np.ndarray, gain: float, dark: float) -> np.ndarray:
@@ -33,12 +20,11 @@ def stabilise(values: np.ndarray, gain: float, dark: float) -> np.ndarray:
 def stabilised(noise: NoiseModel) -> NoiseModel:
     """Return the noise that is left once the channels with shot noise are stabilised."""
     spectrum, brightness, curves = noise.spectrum.copy(), noise.brightness.copy(), noise.curves.copy()
-    for channel in np.flatnonzero(~np.isnan(noise.shot[:, 0])):
-        gain, dark = noise.shot[channel]
+    for channel in noise.counted:
         spectrum[channel] = curves[channel] = 1
-        darkest, typical = (np.quantile(brightness[channel], [0, 0.5]) - dark) / gain
-        if darkest < 1 and typical < 2:  # with so few photons, the transform leaves less noise than 1
-            counts = np.geomspace(0.05, 8, curves.shape[1])
+        # At a sigma of under one photon, the transform leaves less noise than 1.
+        if noise.spectrum[channel, 0] < noise.shot[channel, 0]:
+            counts = np.geomspace(0.05, 8, N_KNOTS)
             brightness[channel], curves[channel] = stabilise(counts, 1, 0), np.sqrt(counts / (counts + 3 / 8))
     return replace(noise, spectrum=spectrum, brightness=brightness, curves=curves)
 
@@ -48,3 +34,10 @@ def restore(roots: np.ndarray, gain: float, dark: float) -> np.ndarray:
     inverse = 1 / np.maximum(roots, float(_LEAST_ROOT))
     bias = inverse * (1.5**0.5 / 4 + inverse * (-11 / 8 + inverse * 5 / 8 * 1.5**0.5)) - 1 / 8
     return (0.25 / inverse**2 + bias) * gain + dark
+
+
+def keep_light(estimate: np.ndarray, noisy: np.ndarray, dark: float) -> None:
+    """Scale each of (planes, height, width) to the light that was counted, which `restore` misses at few photons."""
+    light = estimate - dark
+    counted, kept = (each.sum(axis=(1, 2), keepdims=True, dtype=float) for each in (noisy - dark, light))
+    estimate += light * (np.divide(counted, kept, out=np.ones_like(kept), where=kept > 0).clip(0.5, 2) - 1)

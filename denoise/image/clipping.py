@@ -1,4 +1,4 @@
-"""Noise that was cut off at black or white: it looks weaker than it is, and it shifts the mean inwards."""
+"""Noise that was cut off at black or white shifts the mean inwards."""
 
 from statistics import NormalDist
 
@@ -9,21 +9,6 @@ _DISTANCE = np.linspace(-3, 4, 71)
 _SHARE = np.array([NormalDist().cdf(-distance) for distance in _DISTANCE])
 _DENSITY = np.exp(-(_DISTANCE**2) / 2) / np.sqrt(2 * np.pi)
 _MEAN = _DISTANCE * (1 - _SHARE) + _DENSITY
-_VARIANCE = _DISTANCE * _MEAN + (1 - _SHARE) - _MEAN**2
-
-
-def clipped_samples(planes: np.ndarray) -> np.ndarray:
-    """Mark the clipped samples of a picture that runs from 0 to 1. A count of no photons is not one."""
-    black = planes == 0
-    beside = planes[..., 1:][black[..., :-1]]
-    beside = beside[beside > 0]
-    counted = len(beside) and np.median(beside) < 4.5 * beside.min()
-    return planes == 1 if counted else black | (planes == 1)
-
-
-def surviving_variance(clipped_share: np.ndarray) -> np.ndarray:
-    """Return the share of the noise's variance that is left. Noise alone clips about half the samples at most."""
-    return np.interp(np.minimum(clipped_share, 0.55), _SHARE[::-1], _VARIANCE[::-1])
 
 
 def remove_clipping_bias(estimate: np.ndarray, noisy: np.ndarray, sigma: float) -> None:

@@ -1,0 +1,1 @@
+"""The noise meter: simulated scenes and sensors, and the training run."""
