@@ -70,3 +70,8 @@ def test_row_and_column_noise_goes(grey, shape, rng):
 def test_ruled_lines_are_not_row_noise(period, rng):
     clean = np.tile(100 + 40.0 * (np.arange(192) % period == 0)[:, None], 192)
     assert rms(denoise_image(clean + rng.normal(0, 10, clean.shape)) - clean) < 3
+
+
+def test_stars_bring_no_dark_spots(rng):
+    stars, _ = spots(1, 60, 16)
+    assert denoise_image(stars + rng.normal(size=stars.shape)).min() > -1.5

@@ -19,7 +19,7 @@ _WIDTHS = (0.8, 1.15, 1.6, 2.2, 3.0)
 _BLUR = np.outer([1, 3, 1], [1, 3, 1]).ravel() / 25
 _WORTH_A_LOOK = 2.4  # standard deviations, at half size
 _PEAKS = 0.2  # times z exp(-z^2 / 2) / width^2: the spots a pixel that noise alone gives with a score over z
-_FALSE_SHARE = 0.5  # of the spots that are at least as clear: one is put back the less, the nearer it comes to this
+_FALSE_SHARE = 0.3  # of the spots that are at least as clear: one is put back the less, the nearer it comes to this
 _ALONE = 0.1  # of a spot's energy: the most that other detail around it may have
 _BEYOND_CHANCE = 5.5  # among the million edges that are tried in a megapixel
 
@@ -113,13 +113,19 @@ def _spots(
     for place, side in zip((y, x), noisy.shape, strict=True):  # at an edge, a window holds mirrored noise twice
         scores /= np.sqrt(1 + np.exp(-((np.maximum(np.minimum(place, side - 2 - place) - 1, 0) / widths) ** 2)))
     by_chance = _PEAKS * noisy.size / widths**2 * np.maximum(scores, 1) * np.exp(-(scores**2) / 2)
-    # The more spots a picture has, the fainter the ones that can be believed (Benjamini and Hochberg's rule).
-    order = np.argsort(by_chance)
-    false_share = np.minimum.accumulate((by_chance[order] / (np.arange(len(order)) + 0.1))[::-1])[::-1]
-    for index, belief in zip(order, 1 - false_share / _FALSE_SHARE, strict=True):
-        if belief > 0:
+    is_bright = responses[np.arange(len(best)), best] > 0
+    for kind in map(np.flatnonzero, (is_bright, ~is_bright)):  # stars are no evidence of dark spots
+        beliefs = _beliefs(by_chance[kind] / 2)
+        for index, belief in zip(kind[beliefs > 0], beliefs[beliefs > 0], strict=True):
             shape = shapes[best[index]].reshape(-1, 2 * _REACH + 1, 2 * _REACH + 1)
             yield y[index] - _REACH, x[index] - _REACH, shape * np.float32(np.sqrt(belief))
+
+
+def _beliefs(by_chance: np.ndarray) -> np.ndarray:
+    """The more spots a picture has, the fainter the ones that can be believed (Benjamini and Hochberg's rule)."""
+    order = np.argsort(by_chance)
+    false_share = np.minimum.accumulate((by_chance[order] / (np.arange(len(order)) + 0.05))[::-1])[::-1]
+    return (1 - false_share / _FALSE_SHARE)[np.argsort(order)]
 
 
 @cache
