@@ -12,7 +12,7 @@ from denoise.blocks import run_tasks, worker_count
 from denoise.eeg.adaptive import Adaptive
 from denoise.eeg.channels import Group, pick_groups
 from denoise.eeg.lazy import CleanedRaw
-from denoise.eeg.recording import Piece, Recording
+from denoise.eeg.recording import NotFittedError, Piece, Recording
 from denoise.eeg.steps.sensors import UNUSUAL, CleaningLog
 from denoise.eeg.summary import STEPS, Clock, StepSummary, Summary, count_labels
 from denoise.progress import Progress
@@ -125,8 +125,7 @@ class Cleaner:
         groups = pick_groups(recording.info, self.picks)
         self._model = self._fitted_model(recording, groups, steps)
         self.ch_names_ = [name for group in groups for name in group.names]
-        self._sfreq, self._projectors = recording.sfreq, self._active_projectors(recording.info)
-        self._rereferenced = bool(recording.info["custom_ref_applied"])
+        self._sfreq, self._reference = recording.sfreq, recording.reference(self.ch_names_)
         self._clock: Clock | None = None
         self._logs: dict[Piece, tuple[int, list[CleaningLog]]] = {}
         return self
@@ -221,37 +220,19 @@ class Cleaner:
             )
         return [step for step in STEPS if step in chosen]
 
-    def _active_projectors(self, info: mne.Info) -> set[str]:
-        names = set(self.ch_names_)
-        return {proj["desc"] for proj in info["projs"] if proj["active"] and names & set(proj["data"]["col_names"])}
-
     def _check_match(self, recording: Recording, preload: bool) -> None:
         if not (preload or recording.is_raw):
             raise ValueError("preload=False applies only to a Raw. Leave it out for Epochs and Evoked.")
-        if absent := [name for name in self.ch_names_ if name not in recording.info.ch_names]:
-            raise ValueError(f"The recording lacks the fitted channels {absent}. Fit again with picks that both have.")
+        recording.check_like(self.ch_names_, self._reference)
         if self.n_components is None and not np.isclose(recording.sfreq, self._sfreq, rtol=1e-6):
             raise ValueError(
                 f"The recording is sampled at {recording.sfreq:g} Hz, but the fit was at {self._sfreq:g} Hz. "
                 "Clean before resampling, or fit again."
             )
-        if differing := self._projectors ^ self._active_projectors(recording.info):
-            raise ValueError(
-                f"The projectors {sorted(differing)} are applied in only one of the fitted data and this data. Call "
-                "apply_proj() on both, or make the Epochs with proj=False."
-            )
-        if bool(recording.info["custom_ref_applied"]) != self._rereferenced:
-            raise ValueError(
-                "Only one of the fitted data and this data was re-referenced. Give both the same reference."
-            )
         if self.picks is None:
             present = (name for group in pick_groups(recording.info, None) for name in group.names)
             if extra := [name for name in present if name not in self.ch_names_]:
                 warn(f"The channels {extra} were not part of the fit, and stay as they are.", module="denoise")
-
-
-class NotFittedError(ValueError, AttributeError):
-    """Also an AttributeError, so that hasattr(cleaner, "summary_") is False before the fit."""
 
 
 def _clock(recording: Recording) -> Clock:

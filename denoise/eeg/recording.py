@@ -26,6 +26,18 @@ class Piece(NamedTuple):
     last: int
 
 
+class Reference(NamedTuple):
+    """What has been done across the channels. A fit holds only for data that agrees in all of it."""
+
+    projectors: set[str]
+    is_custom: bool
+    grade: int | None
+
+
+class NotFittedError(ValueError, AttributeError):
+    """Also an AttributeError, so that hasattr(cleaner, "summary_") is False before the fit."""
+
+
 class Recording:
     """Read access to an MNE object, which is never changed."""
 
@@ -56,6 +68,32 @@ class Recording:
     def rows(self, names: Iterable[str]) -> list[int]:
         index = {name: row for row, name in enumerate(self.info.ch_names)}
         return [index[name] for name in names]
+
+    def reference(self, names: list[str]) -> Reference:
+        active = (proj for proj in self.info["projs"] if proj["active"] and set(names) & set(proj["data"]["col_names"]))
+        custom = bool(self.info["custom_ref_applied"])
+        has_meg = {"mag", "grad"} & set(self.info.get_channel_types(self.rows(names)))
+        return Reference({proj["desc"] for proj in active}, custom, self.inst.compensation_grade if has_meg else None)
+
+    def check_like(self, names: list[str], fitted: Reference) -> None:
+        """Raise unless the recording has the channels that were fitted, in the same reference."""
+        if absent := [name for name in names if name not in self.info.ch_names]:
+            raise ValueError(f"The recording lacks the fitted channels {absent}. Fit again with picks that both have.")
+        own = self.reference(names)
+        if differing := fitted.projectors ^ own.projectors:
+            raise ValueError(
+                f"The projectors {sorted(differing)} are applied in only one of the fitted data and this data. Call "
+                "apply_proj() on both, or make the Epochs with proj=False."
+            )
+        if own.is_custom != fitted.is_custom:
+            raise ValueError(
+                "Only one of the fitted data and this data was re-referenced. Give both the same reference."
+            )
+        if own.grade != fitted.grade:
+            raise ValueError(
+                f"The recording has compensation grade {own.grade}, but the fit had {fitted.grade}. "
+                f"Call apply_gradient_compensation({fitted.grade}) on the Raw, or fit again."
+            )
 
     def read(self, rows: list[int], start: int, stop: int) -> np.ndarray:
         """Return a float64 copy of samples that lie within one epoch, or anywhere in a Raw."""

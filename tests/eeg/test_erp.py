@@ -1,3 +1,5 @@
+import pickle
+
 import mne
 import numpy as np
 import pytest
@@ -79,3 +81,58 @@ def test_it_needs_enough_trials(subject, ongoing):
         eeg.denoise_erp(epochs_of(subject, ongoing[:5]))
     with pytest.raises(TypeError, match="must be MNE Epochs"):
         eeg.denoise_erp(epochs_of(subject, ongoing).average())
+
+
+def wave_at(subject, site, latency):
+    time = np.arange(subject.length // COUNT) / 200 - 0.2
+    return np.outer(sim.site_field(subject.info, site), np.exp(-0.5 * ((time - latency) / 0.04) ** 2))
+
+
+@pytest.mark.parametrize(("site", "size"), [("parietal", 0.6), ("temporal", 0.7), ("temporal", 3)])
+def test_a_difference_that_the_plain_averages_show_stays(subject, ongoing, response, site, size):
+    """A weak one in a field of the response, or one that stands out with a field and a latency of its own."""
+    odd, effect = np.arange(COUNT) % 2 == 1, size * 1e-5 * wave_at(subject, site, 0.5)
+    trials = ongoing + response + odd[:, None, None] * effect
+    denoised = eeg.denoise_erp(epochs_of(subject, trials, 1 + odd)).get_data()
+    plain, found = (np.sum((x[odd].mean(axis=0) - x[~odd].mean(axis=0)) * effect) for x in (trials, denoised))
+    assert 0.85 * min(plain, np.sum(effect**2)) < found < 1.15 * max(plain, np.sum(effect**2))
+
+
+def test_a_real_p300_stays_in_single_runs(public_data):
+    raw = mne.io.read_raw(public_data / "eeg/real/muse_p300_1_raw.fif", preload=True).filter(1, 30)
+    for start in range(0, 720, 120):
+        run = raw.copy().crop(start, start + 119)
+        events = mne.events_from_annotations(run, {"stimulus/standard": 1, "stimulus/target": 2})[0]
+        epochs = mne.Epochs(run, events, tmin=-0.1, tmax=0.8, reject={"eeg": 150e-6}, preload=True)
+        plain, found = (
+            np.diff([x[code].get_data("TP10", tmin=0.3, tmax=0.38).mean() for code in "12"])
+            for x in (epochs, eeg.denoise_erp(epochs))
+        )
+        assert found / plain > 0.85
+
+
+def test_held_out_trials_are_denoised_one_by_one_without_their_labels(subject, ongoing, response):
+    codes = 1 + np.arange(COUNT) % 2
+    epochs = epochs_of(subject, ongoing + response, codes)
+    denoiser = pickle.loads(pickle.dumps(eeg.ERPDenoiser().fit(epochs[:55])))
+    denoised = denoiser.apply(epochs[55:]).get_data()
+    assert snr(response[55:], denoised) > snr(response[55:], epochs[55:].get_data()) + 4
+    assert_array_equal(denoiser.apply(epochs_of(subject, (ongoing + response)[55:], 7)).get_data(), denoised)
+    assert_allclose(denoiser.apply(epochs[60]).get_data()[0], denoised[5], atol=1e-15)
+    assert_array_equal(eeg.ERPDenoiser().fit(epochs).apply(epochs).get_data(), eeg.denoise_erp(epochs).get_data())
+
+
+def test_trials_unlike_the_fitted_ones_are_refused(subject, ongoing, response):
+    epochs = epochs_of(subject, ongoing + response)
+    with pytest.raises(ValueError, match="Call fit"):
+        eeg.ERPDenoiser().apply(epochs)
+    denoiser = eeg.ERPDenoiser().fit(epochs)
+    with pytest.raises(ValueError, match="Cut both alike"):
+        denoiser.apply(epochs.copy().shift_time(0.1))
+    with pytest.raises(ValueError, match="lacks the fitted channels"):
+        denoiser.apply(epochs.copy().drop_channels("Cz"))
+    with pytest.raises(ValueError, match="same reference"):
+        denoiser.apply(epochs.copy().set_eeg_reference())
+    epochs.info["bads"] = ["Cz"]
+    with pytest.raises(ValueError, match="bad in these epochs"):
+        denoiser.apply(epochs)

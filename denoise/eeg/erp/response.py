@@ -5,53 +5,84 @@ from functools import partial
 import numpy as np
 from scipy import fft, ndimage
 
-from denoise.pca import NoiseBasis, fit, fit_rows, orthonormal, regress
+from denoise.eeg.erp.differences import coefficients_below, differing_band
+from denoise.pca import Basis, NoiseBasis, fit, fit_rows, orthonormal, regress
 from denoise.pca.rules import excess_gains, optimal_gains
 
 FEWEST_TRIALS = 8
 _MOST_COMPONENTS = 8
 _NULL_DRAWS = 30
-# Standard deviations above the null: for a first component of the mean, of a difference, and for any further one.
-_RESPONSE, _DIFFERENCE, _FURTHER = 3.5, 5.0, 3.5
+_SURE = 3.5  # standard deviations above the null, for a component
+# Hz. Conditions can differ by too little to stand out in one recording, so with several of them the response's fields
+# keep everything this slow.
+_SLOW = 20.0
+_RIDGE = 3.0  # A difference's field is never quite the response's, and a sharply tuned filter would lose it.
 
 
-def rebuild_trials(trials: np.ndarray, conditions: np.ndarray) -> np.ndarray | None:
-    """Project every trial on the response's components; return None if no response stands out.
+class Response:
+    """The map that rebuilds a trial from the response's components. The same one serves every condition."""
 
-    Trials of a single condition are also drawn towards their mean, in the directions where they differ only by noise.
-    """
-    count, centre = len(trials), trials.mean(axis=0)
-    variation = sum(np.sum((trial - centre) ** 2, axis=0) for trial in trials) / count
-    if np.quantile(variation, 0.15) <= 0.01 * np.mean(variation) + 1e-20:
-        return trials  # ongoing activity would show at all times, so there is none
+    def __init__(self, trials: np.ndarray, conditions: np.ndarray, sfreq: float) -> None:
+        count, self.centre = len(trials), trials.mean(axis=0)
+        self.shrinkage: Basis | None = None
+        # How many cosine coefficients keep their variation from trial to trial: in the fields, and in all channels.
+        self.slow = self.spared = 0
+        variation = sum(np.sum((trial - self.centre) ** 2, axis=0) for trial in trials) / count
+        # Ongoing activity would show at all times.
+        self.is_noisy = np.quantile(variation, 0.15) > 0.01 * np.mean(variation) + 1e-20
+        self.stands_out = not self.is_noisy
+        if not self.is_noisy:
+            return
 
-    # Measured on the trials as they are, the noise is the same under any change of signs, so this test is exact.
-    spectra = fft.dct(trials, norm="ortho")
-    first_axes, noise = _turn_to_principal_axes(spectra)
-    mean = spectra.mean(axis=0)
-    has_mean = _excess(_strongest(mean * np.sqrt(count / noise))[0], _null(spectra, noise)).max() > _RESPONSE
-
-    spectra -= mean
-    axes, noise = _turn_to_principal_axes(spectra)
-    mean, axes, spread, null = axes @ mean, axes @ first_axes, np.sqrt(noise), _null(spectra, noise)
-    patterns = []
-    for index, weights in enumerate(_contrasts(conditions)):
-        needed = _DIFFERENCE if index else -np.inf if has_mean else np.inf
-        fields, courses = _components(np.tensordot(weights, spectra, 1) + weights.sum() * mean, noise, null, needed)
+        # Measured on the trials as they are, the noise is the same under any change of signs, so this test is exact.
+        spectra = fft.dct(trials, norm="ortho")
+        first_axes, noise = _turn_to_principal_axes(spectra)
+        mean = spectra.mean(axis=0)
+        self.stands_out = _excess(_strongest(mean * np.sqrt(count / noise))[0], _null(spectra, noise)).max() > _SURE
+        if not self.stands_out:
+            return
+        spectra -= mean
+        axes, noise = _turn_to_principal_axes(spectra)
+        fields, courses = _components(np.sqrt(count) * axes @ mean, noise, _null(spectra, noise))
+        del spectra
         # Any field may go with any time course, and a slope stands for a shift in latency.
-        slopes = fft.dct(np.gradient(fft.idct(courses, norm="ortho"), axis=1), norm="ortho")
-        patterns += [(np.outer(field, course) / spread).ravel() for field in fields.T for course in (*courses, *slopes)]
-    if not patterns:
-        return None
-    del spectra
-    rows = np.array([pattern / (np.linalg.norm(pattern) + 1e-300) for pattern in patterns])
+        courses = np.vstack([courses, fft.dct(np.gradient(fft.idct(courses, norm="ortho"), axis=1), norm="ortho")])
+        self.filters, self.shapes = _projection(fields, courses, axes @ first_axes, noise)
+        self.average = np.tensordot(_scores(self.centre[None], self.filters)[0], self.shapes, 1)
+        if len(set(conditions)) == 1:
+            scores = _scores(trials, self.filters)
+            self.shrinkage = _towards_mean(scores - scores.mean(axis=0), _noise_scores(trials, self.filters))
+            return
+        self.slow = coefficients_below(_SLOW, trials.shape[2], sfreq)
+        ongoing = noise[:, : self.slow].mean(axis=1)
+        filters = NoiseBasis(np.diag(ongoing + _RIDGE * ongoing.mean())).unmix(fields := orthonormal(fields))[0]
+        self.in_fields = (axes @ first_axes).T @ fields @ filters @ axes @ first_axes
+        self.spared = differing_band(trials - self.rebuild(trials), conditions, sfreq)
+
+    def rebuild(self, trials: np.ndarray) -> np.ndarray:
+        """Return the denoised average plus what is kept of each trial's departure from the plain one."""
+        if not (self.is_noisy and self.stands_out):
+            return trials
+        scores = _scores(trials, self.filters) - _scores(self.centre[None], self.filters)
+        kept = np.tensordot(self.shrinkage.shrink(scores) if self.shrinkage else scores, self.shapes, 1)
+        for trial, rebuilt in zip(trials, kept, strict=True) if self.slow else ():
+            rest = fft.dct(trial - self.centre - rebuilt, norm="ortho")[:, : max(self.slow, self.spared)]
+            rest[:, self.spared :] = self.in_fields @ rest[:, self.spared :]
+            rebuilt += fft.idct(rest, n=trial.shape[1], norm="ortho")
+        kept += self.average
+        return kept
+
+
+def _projection(
+    fields: np.ndarray, courses: np.ndarray, axes: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the filters that score every field with every time course with the least noise, and what scores add."""
+    spread = np.sqrt(noise)
+    rows = np.array([(np.outer(field, course) / spread).ravel() for field in fields.T for course in courses])
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300
     span = fit_rows(rows, rule=lambda variances: np.ones(np.count_nonzero(variances > 1e-8 * variances[0])))
-    basis = span.unmixing.reshape(-1, *mean.shape)
-    filters, shapes = (fft.idct(axes.T @ x, norm="ortho") for x in (basis / spread, basis * spread))
-    scores = _scores(trials, filters)
-    if len(set(conditions)) == 1:
-        scores = _towards_mean(scores, _noise_scores(trials, filters))
-    return np.tensordot(scores, shapes, 1)
+    basis = span.unmixing.reshape(-1, *noise.shape)
+    return fft.idct(axes.T @ (basis / spread), norm="ortho"), fft.idct(axes.T @ (basis * spread), norm="ortho")
 
 
 def _scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
@@ -78,16 +109,6 @@ def _excess(values: np.ndarray, null: np.ndarray) -> np.ndarray:
     return (values - null.mean(axis=0)) / (null.std(axis=0) + 1e-12)
 
 
-def _contrasts(conditions: np.ndarray) -> list[np.ndarray]:
-    """Return unit-length weights over the trials: for their mean, and for each condition against the rest."""
-    labels, sizes = np.unique(conditions, return_counts=True)
-    large = labels[np.minimum(sizes, len(conditions) - sizes) >= FEWEST_TRIALS]
-    members = [conditions == label for label in (large[:1] if len(labels) == 2 else large)]
-    return [
-        weights / np.linalg.norm(weights) for weights in (np.ones(len(conditions)), *(m - m.mean() for m in members))
-    ]
-
-
 def _strongest(white: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return the top singular value and time course of whitened cosine coefficients, up to each of several cut-offs.
 
@@ -102,14 +123,14 @@ def _strongest(white: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     return np.array(values), courses
 
 
-def _components(mean: np.ndarray, noise: np.ndarray, null: np.ndarray, first: float) -> tuple[np.ndarray, np.ndarray]:
+def _components(mean: np.ndarray, noise: np.ndarray, null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Add components to the fit for as long as what it leaves holds more than random signs produce."""
     fields, courses = np.empty((len(mean), 0)), np.empty((0, mean.shape[1]))
     while len(courses) < min(_MOST_COMPONENTS, *mean.shape):
         white = (mean - fields @ courses) / np.sqrt(noise)
         values, candidates = _strongest(white)
         excess = _excess(values, null)
-        if excess.max() < (_FURTHER if len(courses) else first):
+        if len(courses) and excess.max() < _SURE:
             break
         candidate = candidates[np.argmax(excess)]
         start = candidate * np.sqrt((white @ candidate) ** 2 @ noise)
@@ -146,8 +167,9 @@ def _noise_scores(trials: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return np.vstack(list(scores[np.argsort(np.sum(scores**2, axis=(1, 2)))[: len(shifts) // 2]]))
 
 
-def _towards_mean(scores: np.ndarray, null: np.ndarray) -> np.ndarray:
-    noise, mean = NoiseBasis(null.T @ null / len(null), ridge=0.02), scores.mean(axis=0)
+def _towards_mean(departures: np.ndarray, null: np.ndarray) -> Basis:
+    """Return the basis that draws trials towards their mean, in the directions where they differ only by noise."""
+    noise = NoiseBasis(null.T @ null / len(null), ridge=0.02)
     # Some of the response's variation is left in the shifted residuals, so they overstate the noise a little.
-    rule = partial(optimal_gains, n_rows=len(scores) - 1, n_features=scores.shape[1], sigma=0.9)
-    return mean + fit_rows(scores - mean, noise=noise, rule=rule, ddof=1).shrink(scores - mean)
+    rule = partial(optimal_gains, n_rows=len(departures) - 1, n_features=departures.shape[1], sigma=0.9)
+    return fit_rows(departures, noise=noise, rule=rule, ddof=1)
