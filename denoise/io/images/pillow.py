@@ -1,7 +1,10 @@
 """Between Pillow's images and pictures, for the formats that Pillow reads and writes."""
 
 import struct
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +16,20 @@ from denoise.io.images.picture import Picture, check_size
 
 EXIF_PREFIX = b"Exif\0\0"
 PALETTE_NOTE = "The palette is expanded to full colour, because denoising makes new colours."
+_LIMIT_LOCK, _saved_limits = threading.Lock(), list[int | None]()
+
+
+@contextmanager
+def own_size_limit() -> Iterator[None]:
+    """Lift Pillow's limit, which refuses 200-megapixel photos and can only be set for the whole process."""
+    with _LIMIT_LOCK:
+        _saved_limits.append(Image.MAX_IMAGE_PIXELS)
+        Image.MAX_IMAGE_PIXELS = None
+    try:
+        yield
+    finally:
+        with _LIMIT_LOCK:  # whichever thread ends last restores what the first one found
+            Image.MAX_IMAGE_PIXELS = _saved_limits.pop()
 
 
 def parse_exif(exif: bytes | None) -> Image.Exif:

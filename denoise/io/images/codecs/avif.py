@@ -22,6 +22,7 @@ _DEPTH_BOXES = re.compile(rb"\x0cav1C\x81...|\x10pixi\0{4}\x03...|\x0epixi\0{4}\
 _DEPTH_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)
 
 
+@pillow.own_size_limit()
 def read(path: Path) -> ImageFile:
     data = path.read_bytes()
     if size := _SIZE.search(data):

@@ -36,6 +36,7 @@ class _JpegParts:
     entries: list[int]  # The piece that each entry of the index points to.
 
 
+@pillow.own_size_limit()
 def read(path: Path) -> ImageFile:
     data = path.read_bytes()
     starts = _starts(data)
