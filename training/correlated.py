@@ -30,9 +30,9 @@ from .meter.tools import Dice
 from .search import gauss_newton, mean_decibels, slope
 
 TABLES = Path(scales.__file__).with_name("correlated.json")
-SIDE, MOST_FROM_A_SET, N_SIMULATED, N_SHOTS, STEP = 256, 20, {"colour": 12, "grey": 40}, 12, 0.3
+SIDE, MOST_FROM_A_SET, N_SIMULATED, N_SHOTS, STEP = 256, 31, {"colour": 12, "grey": 40}, 12, 0.3
 N_CLEAN = {"colour": 20, "grey": 40}  # many, because smoothing a clean picture is worse than leaving some noise
-CLEAN_WEIGHT = 4
+CLEAN_WEIGHT = HARM_WEIGHT = 4
 
 
 @dataclass
@@ -100,6 +100,9 @@ def cases_of(kind):
 
 def fit(kind, quality, rounds):
     cases, tables = cases_of(kind), scales.CORRELATED
+    for case in cases if kind == "colour" else ():  # a mean would trade one picture's fur for others' flat walls
+        if np.linalg.norm(case.error(quality)) > 1.03 * np.linalg.norm((case.noisy - case.clean)[..., ::3, ::3]):
+            case.weight = HARM_WEIGHT
     parts = {"luma": [0], "chroma": [1, 2]} if kind == "colour" else {"grey": [0]}
     start = {name: tables[name].copy() for name in [*parts, f"{kind} from coarser"]}
     ends = np.cumsum([table.size for table in start.values()])

@@ -48,7 +48,8 @@ def _fit(found: NoiseMap) -> tuple[np.ndarray, ...]:
     field /= spectrum[:, None, None, None]
 
     if is_even or line:
-        lawful = noisy & (np.abs(np.log(field[0, ..., 0] + 1e-30)) < 2 * _METER_ERROR)
+        misfit = np.log(field[0, ..., 0] + 1e-30) / _METER_ERROR
+        lawful = noisy & (misfit < 2) & (misfit > (-6 if line else -2))
         axes = OPPONENT if n_channels == 3 else np.eye(1)
         variances = exact_law(found.planes, axes, lawful, knots, (np.median(spectrum) * curve) ** 2)
         if line := _rising(knots, variances):
@@ -57,6 +58,8 @@ def _fit(found: NoiseMap) -> tuple[np.ndarray, ...]:
             spectrum[:], curve = np.sqrt(max(variances.mean(), 0)), np.ones(N_KNOTS)
         # Where the law holds, it is more exact than any one cell. A cell that is partly clean still has its noise.
         field = neighbourhood(field[..., 0]).max(axis=0)[..., None].repeat(field.shape[-1], axis=-1)
+        usual = np.maximum(np.median(field, axis=(2, 3), keepdims=True), 1)
+        field = np.minimum(field, usual * np.exp(1.5 * _METER_ERROR))  # anything higher is texture
         field **= np.clip(np.abs(np.log(field + 1e-30)) / _METER_ERROR - 1, 0, 1)
     typical = np.sqrt(np.mean(np.interp(values, knots, curve) ** 2))
     return spectrum * typical, *(np.tile(each, (n_channels, 1)) for each in (knots, curve / typical)), shot, field

@@ -13,6 +13,7 @@ _BASIS = cosine_basis(_SIDE)
 # White noise is independent in the two bands, so choosing squares by one does not bias the other.
 _FINE, _MIDDLE = _ORDER >= 9, (_ORDER >= 4) & (_ORDER < 9)
 _CLEARANCE = 2.3  # standard deviations: a cut at this distance takes 1% off the level
+_TEXTURED = 0.3  # above the line, as a share of it
 _ENOUGH = 50  # squares of one brightness, which give its variance to 4%
 _PRIOR_ERROR = 0.6  # of the meter's variance at each of the given values
 
@@ -41,12 +42,16 @@ def exact_law(
     brightness = np.concatenate([(values - values[0]) / unit, rows.mean(axis=1)])
     design = np.vander(brightness / (brightness[len(values) - 1] or 1), 1 + is_line).T
     expected = np.interp(brightness, brightness[: len(values)], prior)
-    nearest = np.searchsorted(brightness[: len(values)], brightness[len(values) :])
+    bins = np.round(1.5 * np.log2(expected[len(values) :] / prior.min())).astype(int)
     for _ in range(8):
         own = expected[len(values) :]
         trust = np.exp(-3 * np.maximum(middle / own - 1, 0)) * (fine < 5 * own) + 1e-12
-        if is_line:  # no detector is quite linear, so a vast background must not decide the slope alone
-            trust /= 1 + np.bincount(nearest, trust)[nearest] / _ENOUGH
+        if is_line:
+            # No detector is quite linear, so a vast background must not decide the slope alone. And texture only ever
+            # adds, so a brightness that lies above the line counts the less.
+            counts = np.bincount(bins, trust)
+            above = np.maximum(np.bincount(bins, trust * fine / own) / np.maximum(counts, 1e-30) - 1, 0)
+            trust /= ((1 + counts / _ENOUGH) * (1 + (above / _TEXTURED) ** 4))[bins]
         errors = np.concatenate([(_PRIOR_ERROR * prior) ** 2, 2 / _FINE.sum() * own**2 / trust])
         fitted = regress(np.concatenate([prior, fine]), design, noise=errors)[0] @ design
         expected = np.maximum(fitted, prior.min() / 2)
