@@ -32,6 +32,7 @@ from .search import gauss_newton, mean_decibels, slope
 TABLES = Path(scales.__file__).with_name("correlated.json")
 SIDE, MOST_FROM_A_SET, N_SIMULATED, N_SHOTS, STEP = 256, 31, {"colour": 12, "grey": 40}, 12, 0.3
 N_CLEAN = {"colour": 20, "grey": 40}  # many, because smoothing a clean picture is worse than leaving some noise
+N_DRAWN = {"colour": 10, "grey": 60}  # crops, at least, from each real set
 CLEAN_WEIGHT = HARM_WEIGHT = 4
 
 
@@ -94,7 +95,9 @@ def cases_of(kind):
         cases += [replace(case, weight=CLEAN_WEIGHT) for case in first(((x, x) for x in photos), MOST_FROM_A_SET)]
     for name in REAL_SETS:
         pairs = real_pairs(name, 0)
-        cases += first((pairs[index % len(pairs)] for index in rng.permutation(max(len(pairs), 10))), MOST_FROM_A_SET)
+        cases += first(
+            (pairs[index % len(pairs)] for index in rng.permutation(max(len(pairs), N_DRAWN[kind]))), MOST_FROM_A_SET
+        )
     return cases
 
 
