@@ -87,9 +87,10 @@ def run(
     options |= {"n_components": n_components, "patch_size": patch_size}
     # On a cluster, one array is spread over the workers; of many, only the large ones are.
     lazy = True if scheduler and single else None
+    shot = None
     if noise_from:
         check_not_input(output, noise_from)
-    shot = images.measure_shot(noise_from, channel_axis) if noise_from else None
+        shot = images.measure_shot(noise_from, channel_axis)
     job = partial(images.denoise_file, options=options, channel_axis=channel_axis, dtype=dtype, shot=shot)
     notice = partial(note, "Compiling for this machine. Only the first run waits for that.")
     return run_batch(

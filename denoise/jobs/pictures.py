@@ -139,9 +139,9 @@ def _account(values: Any, cleaned: Any, channel_axis: Any, options: dict[str, An
         return f"textbook PCA, n_components {options['n_components']}"
     planes, sigma = ImageLayout.of(values.shape, channel_axis).planes, options.get("sigma")
     noise = sample_noise(planes(values)) if sigma is None else sigma
-    text = (str(noise) if isinstance(noise, NoiseModel) else f"noise sigma {noise:g}") + ", as given" * (
-        sigma is not None
-    )
+    text = str(noise) if isinstance(noise, NoiseModel) else f"noise sigma {noise:g}"
+    if sigma is not None:
+        text += ", as given"
     if is_lazy(values):
         unchanged = getattr(noise, "sigma", noise) == 0
     else:

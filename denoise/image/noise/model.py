@@ -113,7 +113,7 @@ class NoiseModel:
     def __str__(self) -> str:
         if not self.spectrum.any():
             return "no noise"
-        kind = "correlated" if self.is_correlated else "white" if np.isnan(self.shot).all() else "shot"
+        kind = "correlated" if self.is_correlated else "shot" if len(self.counted) else "white"
         parts = [f"{kind} noise, sigma {self.sigma:.3g}"]
         levels = pixel_levels(self.spectrum)
         if levels.max() > 1.1 * levels.min():
