@@ -12,6 +12,7 @@ from denoise.progress import Report
 from .clipping import remove_clipping_bias
 from .colour import OPPONENT, is_grey, mix_channels
 from .defects import mend_hot_pixels, remove_stripes
+from .false_colour import FalseColour, find_false_colour
 from .filter import shot
 from .filter.residual import spare_detail
 from .filter.scales import ScaleFilter, filter_levels
@@ -42,6 +43,9 @@ class BlockDenoiser:
         if is_grey(planes):
             planes, noise = planes[:1], noise and noise.of_grey()
         values, marks = as_floats(planes)
+        if not noise and (scale := find_false_colour(values)):
+            removed = scale.change(self._removed_along(scale, values, workers, report))
+            return round_like(planes - removed.reshape(planes.shape), planes, dtype)
         mosaic = is_mosaic(values)
         colours = split_mosaic(values) if mosaic else values
         field = np.ones((1, 1, 1, 1, 1))
@@ -54,6 +58,12 @@ class BlockDenoiser:
         if marks is not None:
             np.copyto(estimate, planes, where=marks.reshape(planes.shape))
         return round_like(estimate, planes, dtype)
+
+    def _removed_along(self, scale: FalseColour, colours: np.ndarray, workers: int, report: Report) -> np.ndarray:
+        # In grey, a smooth heat map passes for correlated noise. In colour, the meter knows it for a chart.
+        if measure_noise(scale.values)[0].is_correlated and not measure_noise(colours)[0].spectrum.any():
+            return np.zeros_like(scale.values)
+        return scale.values - self.denoise(scale.values, colours.dtype, workers, report)
 
     def removed(
         self, values: np.ndarray, noise: NoiseModel, field: np.ndarray, workers: int, report: Report

@@ -14,10 +14,9 @@ from denoise.extract.layout import ChannelAxis, ImageLayout
 from denoise.extract.patches import DEFAULT_PATCH_SIZE
 from denoise.image.adaptive import BlockDenoiser, contrast_of
 from denoise.image.filter.schedules import Quality
-from denoise.image.measuring import sample_noise, with_map
+from denoise.image.measuring import sample_noise, sample_tiles, with_map
 from denoise.image.noise.model import NoiseModel
 from denoise.image.rounding import round_like
-from denoise.image.sampling import sample_tiles
 from denoise.progress import Progress, Report
 
 _BLOCK_VALUES = 3 << 20

@@ -1,6 +1,7 @@
 """Measuring a whole picture or stack of shape (channels, *stack, height, width), in memory or on Dask."""
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,29 @@ from .mosaic import is_mosaic, split_mosaic
 from .noise.cells import CELL
 from .noise.estimation import cell_levels, measure_noise
 from .noise.model import NoiseModel
-from .sampling import sample_tiles
 
 _BLOCK_CELLS = 64
+_MOST_PIXELS = 1 << 20
+_MOST_VALUES = 1 << 22
+_TILE = 128
+
+
+def sample_tiles(planes: Any) -> Any:
+    """Return a bounded, evenly spread sample as (channels, tiles, height, width). Dask stays lazy."""
+    n_channels, *stack, height, width = planes.shape
+    budget = max(min(_MOST_PIXELS, _MOST_VALUES // n_channels), _TILE**2)
+    if prod(stack) * height * width <= budget:
+        return planes.reshape(n_channels, -1, height, width)
+    tall, wide = min(height, _TILE), min(width, _TILE)
+    grid = (*stack, height // tall, width // wide)
+    count = min(budget // (tall * wide), prod(grid))
+    # One tile from each of `count` equal runs, at a place that no regular pattern in the picture follows.
+    picks = (np.arange(count) + np.arange(count) * 0.618034 % 1) * (prod(grid) / count)
+    tiles = [
+        planes[(slice(None), *plane, slice(y * tall, (y + 1) * tall), slice(x * wide, (x + 1) * wide))]
+        for *plane, y, x in np.transpose(np.unravel_index(picks.astype(int), grid)).tolist()
+    ]
+    return np.stack(tiles, axis=1)
 
 
 def sample_noise(planes: Any) -> NoiseModel:

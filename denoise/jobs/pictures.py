@@ -9,9 +9,8 @@ import numpy as np
 from denoise.arrays import is_lazy, working_dtype
 from denoise.extract.layout import ImageLayout
 from denoise.image import NoiseModel, denoise_image
-from denoise.image.measuring import sample_noise
+from denoise.image.measuring import sample_noise, sample_tiles
 from denoise.image.rounding import round_like
-from denoise.image.sampling import sample_tiles
 from denoise.io.images.picture import Extra, ImageFile, Picture, flip_lab_signs
 from denoise.progress import Report, share_of
 

@@ -3,11 +3,14 @@
 import dask.array
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from skimage import data
 
 from denoise import denoise_image, estimate_noise
+from denoise.image.false_colour import find_false_colour
 from denoise.image.mosaic import is_mosaic
 
 
@@ -84,3 +87,32 @@ def test_a_mark_for_missing_data_stays_and_hides_no_noise(grey, mark, dtype, rng
     result, known = denoise_image(marked), marked == noisy
     assert_array_equal(result[~known], marked[~known])
     assert rms((result - grey)[known]) < 1.03 * rms((denoise_image(noisy) - grey)[known])
+
+
+def coloured(values, scale):
+    return colormaps[scale](values, bytes=True)[..., :3]
+
+
+@pytest.mark.parametrize("scale", ["hot", "viridis", "jet", "RdBu"])
+def test_false_colour_is_cleaned_along_its_scale(grey, scale, rng):
+    clean = 0.15 + 0.7 * grey / grey.max()
+    values = clean + rng.normal(0, 0.05, clean.shape)
+    noisy = coloured(values, scale)
+    noisy[8:12, 20:60] = (0, 255, 255) if scale != "jet" else 255  # a scale bar
+    result, ideal = denoise_image(noisy), coloured(denoise_image(values), scale)
+    assert_array_equal(result[8:12, 20:60], noisy[8:12, 20:60])
+    errors = [rms((each - coloured(clean, scale).astype(float))[16:]) for each in (result, ideal)]
+    assert errors[0] < 1.25 * errors[1]
+
+
+@pytest.mark.parametrize("scale", ["viridis", "jet"])
+def test_a_heat_map_without_noise_stays(scale, rng):
+    for values in (np.kron(rng.random((24, 24)), np.ones((8, 8))), gaussian_filter(rng.random((192, 192)), 0.7)):
+        chart = coloured(values, scale)
+        assert rms(denoise_image(chart) - chart.astype(float)) < 0.5
+
+
+def test_photos_and_closed_scales_are_no_false_colour(colour, rng):
+    photo = Image.fromarray(colour.astype(np.uint8))
+    for picture in (photo, photo.quantize(256).convert("RGB"), coloured(rng.random((99, 99)), "twilight")):
+        assert find_false_colour(np.moveaxis(np.array(picture, np.float32), 2, 0)[:, None]) is None
