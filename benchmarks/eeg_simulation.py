@@ -32,13 +32,13 @@ def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def dipole_fields(info, positions, directions):
-    """The scalp field of each dipole in a four-layer sphere, as (channels, dipoles), each with a peak of 1."""
+def dipole_fields(info, positions, directions, scaled=True):
+    """The scalp field of each dipole in a four-layer sphere, as (channels, dipoles), with a peak of 1 if `scaled`."""
     count = len(positions)
     sphere = mne.make_sphere_model(CENTRE, RADIUS, verbose="error")
     dipoles = mne.Dipole(np.arange(count), CENTRE + positions, np.ones(count), unit(directions), np.ones(count))
     fields = mne.make_forward_dipole(dipoles, sphere, info, verbose="error")[0]["sol"]["data"]
-    return fields / np.abs(fields).max(axis=0)
+    return fields / np.abs(fields).max(axis=0) if scaled else fields
 
 
 def site_field(info, site, depth=0.065):
@@ -93,6 +93,78 @@ def brain_events(info, length, rng, kind, field=None):
     time = np.arange(length) / info["sfreq"]
     course = sum(shape(time - onset - rng.uniform(-1, 1)) for onset in np.arange(3, time[-1] - 2.5, 6))
     return np.outer(site_field(info, site) if field is None else field, course / np.abs(course).max())
+
+
+def _discharge_field(info, rng, is_general):
+    """A patch under any of SITES on either side, or a broad field over the front and top of the head."""
+    if is_general:
+        return sum(site_field(info, site, 0.04) for site in ("frontal", "central")) / 2
+    direction = unit(np.array([list(SITES.values())[rng.integers(len(SITES))]]) * (rng.choice([-1, 1]), 1, 1))
+    return dipole_fields(info, 0.065 * direction, direction + rng.normal(0, 0.3, 3))[:, 0]
+
+
+def seizure(info, length, rng, is_general=False, frequency=None):
+    """A rhythm of 2 to 20 Hz that grows, slows and spreads to a second source, for 15% to 70% of the time."""
+    size = round(rng.uniform(0.15, 0.7) * length)
+    progress, start = np.linspace(0, 1, size), rng.integers(length - size)
+    first = frequency or 2 * 10 ** rng.random()
+    phase = 2 * np.pi * np.cumsum(first * max(0.5, 2 / first) ** progress) / info["sfreq"]
+    swell = signal.windows.tukey(size, 0.15) * (0.5 + progress / 2)
+    data = np.zeros((info["nchan"], length))
+    for share, delay in ((1, 0), (progress / 2, 1)):
+        wave = np.sin(phase - delay) + 0.35 * np.sin(2 * phase - delay) + 0.12 * np.sin(3 * phase)
+        data[:, start : start + size] += np.outer(_discharge_field(info, rng, is_general), share * swell * wave)
+    return data / np.abs(data).max()
+
+
+def polyspikes(info, length, rng, is_general=True):
+    """Runs of six spikes, 20 to 40 ms from trough to trough, every ten seconds or so."""
+    time, width = np.arange(length) / info["sfreq"], rng.uniform(0.006, 0.012)
+    starts = np.arange(4, time[-1] - 3, 10) + rng.uniform(0, 2)
+    spikes = starts[:, None] + np.cumsum(rng.uniform(0.05, 0.08, (len(starts), 6)), axis=1)
+    course = sum((((time - at) / width) ** 2 - 1) * _bump(time, at, width) for at in spikes.ravel())
+    data = np.outer(_discharge_field(info, rng, is_general), course)
+    return data / np.abs(data).max()
+
+
+def periodic_discharges(info, length, rng, is_general=False):
+    """A sharp wave and its slow wave, at a steady rate of 0.7 to 2 a second like a heart's."""
+    time, width = np.arange(length) / info["sfreq"], rng.uniform(0.015, 0.04)
+    onsets = np.cumsum(rng.uniform(0.5, 1.4) * rng.normal(1, 0.05, 2 * round(time[-1]) + 9))
+    course = sum(0.4 * _bump(time, at + 4 * width, 2.5 * width) - _bump(time, at, width) for at in onsets)
+    data = np.outer(_discharge_field(info, rng, is_general), course)
+    return data / np.abs(data).max()
+
+
+def electrocardiogram(info, length, rng):
+    """The heart's dipole along three axes, at 55 to 95 beats a minute, with the R wave along the first."""
+    time = np.arange(length) / info["sfreq"]
+    intervals = rng.uniform(0.63, 1.1) * (1 + 0.04 * np.sin(np.arange(2 * round(time[-1])) * 1.3))
+    waves = (  # seconds from the beat, width, and size along each axis: P, Q, R, S and T
+        (-0.16, 0.025, (0.08, 0.03, 0)),
+        (-0.027, 0.009, (-0.12, 0.1, 0)),
+        (0, 0.011, (1, 0, 0)),
+        (0.028, 0.01, (-0.25, 0, 0.2)),
+        (0.26, 0.045, (0.2, 0.05, 0)),
+    )
+    beats = np.cumsum(intervals * rng.normal(1, 0.015, len(intervals)))
+    return sum(np.outer(size, _bump(time, beats[:, None] + at, width).sum(axis=0)) for at, width, size in waves)
+
+
+def heartbeat(info, length, rng, size=3):
+    """The field of `electrocardiogram` with the same `rng`, which slopes across the head, at `size` backgrounds."""
+    courses = electrocardiogram(info, length, rng)
+    data = (electrodes(info) - CENTRE) @ np.array([[0.8, 0.4, 0.45], [-0.4, 0.9, 0], [0.4, 0.2, -0.9]]).T @ courses
+    return size * data / np.abs(data).max()
+
+
+FAULTS = {  # what a failing electrode records, from what it should and from white noise
+    "flat": lambda course, noise, sfreq: 0 * course,
+    "railed": lambda course, noise, sfreq: np.where(np.arange(len(course)) < sfreq, 100 * noise, 500),
+    "noisy": lambda course, noise, sfreq: course + 6 * noise,
+    "disconnected": lambda course, noise, sfreq: signal.lfilter([0.6], [1, -0.9], noise),
+    "loose": lambda course, noise, sfreq: course + signal.lfilter([40 / np.sqrt(sfreq)], [1, 3 / sfreq - 1], noise),
+}
 
 
 def share_kept(events, cleaned_with, cleaned_without):

@@ -10,7 +10,7 @@ from denoise.cli.batch import run_batch
 from denoise.cli.options import Components, Inputs, Output, Overwrite, Scheduler
 from denoise.jobs.targets import is_single
 
-Step = Literal["line", "blinks", "bursts", "sensor"]
+Step = Literal["line", "channels", "pops", "muscle", "blinks", "heart", "movement", "sensor", "bursts"]
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
@@ -23,24 +23,30 @@ def run(
     steps: Annotated[list[Step] | None, Parameter(consume_multiple=True)] = None,
     picks: Names = None,
     n_components: Components = None,
+    line_freq: float | None = None,
+    no_annotate: bool = False,
     sfreq: float | None = None,
     format: Literal["fif", "edf", "bdf", "vhdr", "set"] | None = None,
     workers: int | None = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> int:
-    """Clean EEG and MEG recordings of mains hum, blinks, bursts and sensor noise.
+    """Clean EEG and MEG recordings of mains hum, bad channels, eye activity, heartbeat, bursts and sensor noise.
 
     Parameters
     ----------
     report
         An HTML page to write, showing what changed. For several inputs, a folder to fill with such pages.
     steps
-        The steps to try. By default, all.
+        The steps to try. By default, all. "bursts" names pops, muscle and movement.
     picks
         The channels to clean, by name or by type. By default, EEG and MEG.
     n_components
         Use textbook PCA across channels with this many components, or this share of the variance.
+    line_freq
+        The mains frequency in Hz. By default the one that the file states, or else both 50 and 60 Hz are tried.
+    no_annotate
+        Do not mark the artifacts that cannot be mended as BAD_denoise, which makes epoching reject them.
     sfreq
         The sampling rate in Hz of a text file. By default it comes from the header or the timestamps.
     format
@@ -64,7 +70,14 @@ def run(
         raise ValueError(f"--report {report} must {advice}.")
     job = partial(
         clean_file,
-        options={"steps": steps or "auto", "picks": picks, "n_components": n_components, "workers": workers},
+        options={
+            "steps": steps or "auto",
+            "picks": picks,
+            "n_components": n_components,
+            "line_freq": line_freq,
+            "annotate": not no_annotate,
+            "workers": workers,
+        },
         sfreq=sfreq,
         report=report and (report.absolute() if scheduler else report),
         folder=None if single else output.absolute(),

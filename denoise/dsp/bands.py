@@ -1,6 +1,6 @@
 """Zero-phase frequency bands that sum to the signal."""
 
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,11 @@ from scipy import fft
 from denoise.extract.frames import mirrored
 
 
-def below(frequencies: np.ndarray, edge: float) -> np.ndarray:
-    """Return low-pass gains that fall from 1 to 0 over the octave around `edge`."""
-    gains = (frequencies < edge).astype(float)
-    slope = slice(*np.searchsorted(frequencies, (edge / np.sqrt(2), edge * np.sqrt(2))))
-    gains[slope] = 0.5 - 0.5 * np.sin(np.pi * np.log2(frequencies[slope] / edge))
-    return gains
+@lru_cache(maxsize=64)
+def _slope(spacing: float, size: int, edge: float) -> tuple[slice, np.ndarray]:
+    """Return the coefficients of the octave around `edge`, and the low-pass gains that fall from 1 to 0 over them."""
+    start, stop = (int(min(np.ceil(edge * ratio / spacing), size)) for ratio in (0.5**0.5, 2**0.5))
+    return slice(start, stop), 0.5 - 0.5 * np.sin(np.pi * np.log2(np.arange(start, stop) * spacing / edge))
 
 
 class Spectrum:
@@ -26,12 +25,13 @@ class Spectrum:
         self.size = multiple * fft.next_fast_len(-(-self.length // multiple), real=True)
         self.coefficients = fft.dct(mirrored(data, 0, self.size - self.length), norm="ortho", overwrite_x=True)
 
-    @cached_property
-    def frequencies(self) -> np.ndarray:
-        return np.arange(self.size) * (self.sfreq / 2 / self.size)
-
     def gains(self, low: float, high: float) -> np.ndarray:
-        return (below(self.frequencies, high) - below(self.frequencies, low)).astype(self.coefficients.dtype)
+        (rising, stopped), (falling, passed) = (_slope(self.sfreq / 2 / self.size, self.size, f) for f in (low, high))
+        gains = np.zeros(self.size, self.coefficients.dtype)
+        gains[rising.start : falling.start] = 1
+        gains[falling] = passed
+        gains[rising] -= stopped
+        return gains
 
     def filtered(self, gains: np.ndarray) -> np.ndarray:
         return fft.idct(self.coefficients * gains, norm="ortho", overwrite_x=True)[..., : self.length]
@@ -39,9 +39,9 @@ class Spectrum:
     def band(self, low: float, high: float = np.inf) -> np.ndarray:
         return self.filtered(self.gains(low, high))
 
-    def coarse_band(self, low: float, high: float) -> tuple[np.ndarray, float]:
-        """Return the band at about four samples a cycle of `high`, and how many full-rate samples each stands for."""
-        kept = min(self.size, fft.next_fast_len(int(self.size * min(1, 4 * high / self.sfreq)) + 1, real=True))
+    def coarse_band(self, low: float, high: float, cycle: float = 4) -> tuple[np.ndarray, float]:
+        """Return the band at about `cycle` samples a cycle of `high`, and the full-rate samples in each."""
+        kept = min(self.size, fft.next_fast_len(int(self.size * min(1, cycle * high / self.sfreq)) + 1, real=True))
         band = self.decimated(kept, gains=self.gains(low, high)[:kept] * (kept / self.size) ** 0.5)
         return band[..., : max(1, round(self.length * kept / self.size))], self.size / kept
 

@@ -38,9 +38,14 @@ def runs(mask: np.ndarray) -> list[tuple[int, int]]:
 
 def plateau(length: int, start: int, stop: int, ramp: float) -> np.ndarray:
     """Return weights that are 1 from `start` to `stop` and fall smoothly to exactly 0 within `ramp` samples of them."""
-    time = np.arange(length)
-    outside = np.maximum(np.maximum(start - time, time - stop + 1), 0) / max(ramp, 1)
-    return np.where(outside < 1, 0.5 + 0.5 * np.cos(np.pi * outside), 0)
+    weights, reach = np.zeros(length), int(np.ceil(max(ramp, 1))) - 1
+    weights[max(start, 0) : max(stop, 0)] = 1
+    steps = np.arange(1, reach + 1)
+    falling = 0.5 + 0.5 * np.cos(np.pi * steps / max(ramp, 1))
+    for places in (start - steps, stop - 1 + steps):
+        inside = (places >= 0) & (places < length)
+        weights[places[inside]] = falling[inside]
+    return weights
 
 
 def around(start: int, stop: int, margin: int, length: int) -> slice:

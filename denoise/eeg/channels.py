@@ -2,19 +2,27 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
 import mne
 import numpy as np
 
-from denoise.eeg.steps.head import sphere_centre
+from denoise.eeg.steps.head import Head, sphere_centre
 
 _MEG = ("mag", "grad")
 # EDF and EEGLAB files give every channel the type EEG; only the name tells.
 _NOT_BRAIN = re.compile(r"(^|[^a-z])([hvlr]?eog|ecg|ekg|emg)", re.IGNORECASE)
+_TYPES_BY_NAME = {
+    "stim": r"sti[ _]?\d+|stim.*|status|trig(ger)?s?[ _]?\d*|markers?|events?([ _]marker)?",
+    "misc": r"(pol )?(\$.*|dc ?\d+)|(resp|spo2|sao2|pleth|temp|pulse|airflow|snore|photic|gsr|gyro).*"
+    r"|acc(el(erometer)?)?[ _-]?([xyz]|\d|channel).*",
+}
+_FEWEST_NAMED = 0.7  # the share of standard names from which they are trusted over the montage
+_FEWEST_FOR_A_SPHERE = 16
+_USUAL_CENTRE = np.array([0, 0.01, 0.04])  # of a head, in metres
 
 
 @dataclass(frozen=True)
@@ -24,13 +32,13 @@ class Group:
     label: str
     names: list[str]
     types: list[str]
-    positions: np.ndarray
+    head: Head
     sfreq: float
     lowpass: float
 
-    @property
-    def is_meg(self) -> bool:
-        return self.label == "MEG"
+    def of(self, kept: np.ndarray) -> "Group":
+        names, types = (list(compress(values, kept)) for values in (self.names, self.types))
+        return self if kept.all() else replace(self, names=names, types=types, head=self.head.of(kept))
 
     @property
     def is_around_head(self) -> bool:
@@ -56,7 +64,7 @@ def pick_groups(info: mne.Info, picks: Any) -> list[Group]:
             label,
             [info.ch_names[index] for index in indices],
             [types[index] for index in indices],
-            _positions(info, indices, by_name=label == "EEG"),
+            _head(info, indices, label),
             info["sfreq"],
             min(info["lowpass"] or np.inf, info["sfreq"] / 2),
         )
@@ -80,37 +88,50 @@ def eog_names(info: mne.Info) -> list[str]:
     return [name for name, kind in named if (kind == "eog" or "eog" in name.lower()) and name not in info["bads"]]
 
 
+def ecg_names(info: mne.Info) -> list[str]:
+    named = zip(info.ch_names, info.get_channel_types(), strict=True)
+    found = (name for name, kind in named if kind == "ecg" or re.search("e[ck]g", name, re.IGNORECASE))
+    return [name for name in found if name not in info["bads"]]
+
+
+def type_by_name(name: str) -> str | None:
+    """Return "stim" or "misc" for a name that no EEG channel has."""
+    return next((kind for kind, names in _TYPES_BY_NAME.items() if re.fullmatch(names, name, re.IGNORECASE)), None)
+
+
+def _may_be_eeg(name: str) -> bool:
+    return not (_NOT_BRAIN.search(name) or type_by_name(name))
+
+
 def _picked(info: mne.Info, picks: Any) -> list[int]:
     if picks is None:
         named = enumerate(zip(info.ch_names, info.get_channel_types(), strict=True))
-        return [
-            index for index, (name, kind) in named if kind in _MEG or (kind == "eeg" and not _NOT_BRAIN.search(name))
-        ]
+        return [index for index, (name, kind) in named if kind in _MEG or (kind == "eeg" and _may_be_eeg(name))]
     # MNE resolves picks in public only on an object with data.
     names = mne.EvokedArray(np.zeros((info["nchan"], 1)), info, verbose="error").pick(picks, verbose="error").ch_names
     return sorted(map(info.ch_names.index, names))
 
 
-def _positions(info: mne.Info, indices: list[int], by_name: bool) -> np.ndarray:
-    """Return positions from the centre of the head: by standard names if most are, or else from the montage."""
-    named = np.array([_standard_position(info.ch_names[index] if by_name else "") for index in indices])
+def _head(info: mne.Info, indices: list[int], label: str) -> Head:
+    """Place the sensors by their standard names if most have one, or else by the montage."""
+    named = np.array([_standard_positions(info.ch_names[index] if label == "EEG" else "") for index in indices])
     measured = np.array([info["chs"][index]["loc"][:3] for index in indices])
     known = np.isfinite(measured).all(axis=1) & measured.any(axis=1)
-    if np.isfinite(named[:, 0]).mean() >= 0.7 or not known.any():
-        return named
-    centre = sphere_centre(measured[known]) if known.sum() >= 16 else np.array([0, 0.01, 0.04])
-    return np.where(known[:, None], measured - centre, np.nan)
+    if np.isfinite(named[:, 0, 0]).mean() >= _FEWEST_NAMED or not known.any():
+        return Head(named[:, 0], named[:, 1], label == "MEG")
+    centre = sphere_centre(measured[known]) if known.sum() >= _FEWEST_FOR_A_SPHERE else _USUAL_CENTRE
+    return Head(np.where(known[:, None], measured - centre, np.nan), np.full(measured.shape, np.nan), label == "MEG")
 
 
-def _standard_position(name: str) -> np.ndarray:
-    """Look up a name such as 'Fp1', 'EEG FP1-Ref' or 'Fp1.'; a bipolar pair counts as its first electrode."""
-    words = re.findall(r"[a-z0-9]+", name.lower().removeprefix("eeg"))
-    return next((_standard_montage()[word] for word in words[:2] if word in _standard_montage()), np.full(3, np.nan))
+def _standard_positions(name: str) -> list[np.ndarray]:
+    """Look up the electrode and its reference in a name such as 'Fp1', 'EEG FP1-Ref', 'Fp1.' or 'Fp1-F7'."""
+    words = re.findall(r"[a-z0-9]+", name.lower().removeprefix("eeg"))[:3]
+    found = [_standard_montage()[word] for word in words if word in _standard_montage()]
+    return [*found, *np.full((2, 3), np.nan)][:2]
 
 
 @cache
 def _standard_montage() -> dict[str, np.ndarray]:
-
     positions = mne.channels.make_standard_montage("colin27_1005").get_positions()["ch_pos"]
     centre = sphere_centre(np.array(list(positions.values())))
     return {name.lower(): position - centre for name, position in positions.items()}

@@ -65,6 +65,12 @@ class Recording:
         self.length = len(self.trials) * size
         self.stretches = self.good = [(start, start + size) for start in range(0, self.length, size)]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state | {"_lock": threading.Lock()}
+
     def rows(self, names: Iterable[str]) -> list[int]:
         index = {name: row for row, name in enumerate(self.info.ch_names)}
         return [index[name] for name in names]

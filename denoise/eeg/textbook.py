@@ -15,6 +15,10 @@ _TIME_POINTS = WindowExtractor(1)
 
 
 class Textbook:
+    bads: tuple[str, ...] = ()
+    ecg: tuple[str, ...] = ()
+    marks_spans = False
+
     def __init__(self, recording: Recording, groups: list[Group], n_components: int | float | str) -> None:
         rows = recording.rows(name for group in groups for name in group.names)
         moments = Moments.of(np.empty((0, len(rows))))
@@ -35,7 +39,7 @@ class Textbook:
         kept, share = self.projector.n_components_, self.projector.explained_variance_ratio_.sum()
         return {_STEP: f"kept {kept} of {len(self.scales)} components, with {share:.1%} of the variance"}
 
-    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, is_average: bool) -> list[CleaningLog]:
+    def clean(self, data: np.ndarray, ignored: np.ndarray, core: slice, *_: object) -> list[CleaningLog]:
         missing = np.isnan(data[:, core]) | ignored[:, None]
         scaled = fill_gaps(data[:, core] / self.scales[:, None], missing=missing, linear=True)
         scaled[ignored] = self.projector.mean_[ignored, None]

@@ -11,6 +11,13 @@ from denoise.io.safe import check_free
 from denoise.jobs.targets import check_not_input
 from denoise.progress import Report
 
+_MOST_IN_MEMORY = 8_000_000  # samples
+
+
+def _is_long(inst: Any) -> bool:
+    """A long recording is cleaned as it is written, which takes a second pass to find its annotations."""
+    return isinstance(inst, mne.io.BaseRaw) and inst.n_times * inst.info["nchan"] > _MOST_IN_MEMORY
+
 
 def clean_file(
     source: Path,
@@ -37,8 +44,7 @@ def clean_file(
         originals = recording.inst if is_list else [recording.inst]
         cleaners = [Cleaner(**options, progress=progress).fit(inst) for inst in originals]
         cleaned = [
-            cleaner.apply(inst, preload=not isinstance(inst, mne.io.BaseRaw))
-            for cleaner, inst in zip(cleaners, originals, strict=True)
+            cleaner.apply(inst, preload=not _is_long(inst)) for cleaner, inst in zip(cleaners, originals, strict=True)
         ]
         notes = write_recording(cleaned if is_list else cleaned[0], recording, target, overwrite=overwrite)
         lines = [line for cleaner in cleaners for line in str(cleaner.summary_).split("\n")]
@@ -47,7 +53,7 @@ def clean_file(
             from denoise.report import eeg_report
 
             # Reading a Raw back is quicker than cleaning it a second time.
-            after = read_recording(target).inst if isinstance(cleaned[0], mne.io.BaseRaw) else cleaned[0]
+            after = read_recording(target).inst if _is_long(originals[0]) else cleaned[0]
             page = eeg_report(originals[0], after, summary=cleaners[0].summary_, title=source.name)
             page.save(report, overwrite=overwrite)
             lines.append(f"report: {report}")

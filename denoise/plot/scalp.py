@@ -27,7 +27,7 @@ class Scalp:
         kinds, places = set(info.get_channel_types()), np.nan_to_num([channel["loc"][:3] for channel in info["chs"]])
         if kinds == {"eeg"} and not places.any():
             info = mne.create_info(info.ch_names, info["sfreq"], "eeg")
-            places = np.nan_to_num(pick_groups(info, "eeg")[0].positions)
+            places = np.nan_to_num(pick_groups(info, "eeg")[0].head.positions)
             for channel, place in zip(info["chs"], places, strict=True):
                 channel["loc"][:3] = place
         placed = np.flatnonzero(places.any(axis=1))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from denoise.eeg.summary import BURSTS, listed
 from denoise.plot import style, traces
 from denoise.report.pages.page import Exhibit, Page, render
 from denoise.report.pages.table import Heading, ScoreTable
@@ -101,7 +102,7 @@ class CleaningReport:
         def sample(seconds: float, epoch: int | None) -> int:
             return per_epoch * (epoch or 0) + round((seconds - origin) * recording.sfreq)
 
-        steps = [step for name, step in self.summary.steps.items() if name in ("blinks", "bursts")]
+        steps = [step for name, step in self.summary.steps.items() if name in ("blinks", *BURSTS)]
         return [(sample(s.start, s.epoch), sample(s.stop, s.epoch)) for step in steps for s in step.spans]
 
     def _table(self) -> ScoreTable | None:
@@ -118,11 +119,8 @@ class CleaningReport:
             "Removed": "Input minus result. It should hold hum, blinks, muscle and hiss, and no rhythm or response.",
             "Channels": "Good EEG and MEG channels are shown. Bad, trigger and other channels stay as they were.",
         }
+        if self.summary is not None and self.summary.marked:
+            notes["Could not be mended"] = f"Artifacts that are still large, at {listed(self.summary.marked, 20)}."
         if self.summary is not None and (unusual := self.summary.unusual):
-            listed = "; ".join(
-                f"{span.start:.1f} s" + ("" if span.epoch is None else f" of epoch {span.epoch}")
-                for span in unusual[:20]
-            )
-            more = f"; and {len(unusual) - 20} more" if len(unusual) > 20 else ""
-            notes["Unusual, and left alone"] = f"Large events that no step recognised, at {listed}{more}."
+            notes["Unusual, and left alone"] = f"Large events that may be the brain's, at {listed(unusual, 20)}."
         return notes

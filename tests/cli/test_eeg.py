@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.eeg_simulation import band_noise
 from denoise import eeg
 from denoise.cli import main
 
@@ -100,13 +101,32 @@ def test_real_recordings(public_data, tmp_path, capsys):
     errors = [line for line in printed.err.splitlines() if line.startswith("error")]
     causes = ("at least 2 s", "Could not find the .fdt data file", "at least 2 s")
     assert [cause in line for cause, line in zip(causes, errors, strict=True)] == [True] * 3
+    rebuilt = "".join(line for line in printed.out.splitlines() if "rebuilt" in line)
     for name in ("MB0400FU.EDF", "S001R03_20s.set", "S001R03_20s.vhdr", "S001R03_20s_raw.fif", "test.vhdr"):
         before, after = mne.io.read_raw(folder / name), mne.io.read_raw(tmp_path / name)
         assert (after.ch_names, after.n_times) == (before.ch_names, before.n_times)
         assert after.info["meas_date"] == before.info["meas_date"]
+        after.annotations.delete(
+            [index for index, note in enumerate(after.annotations) if "BAD_denoise" in note["description"]]
+        )
         assert list(after.annotations.description) == list(before.annotations.description)
         assert_allclose(after.annotations.onset, before.annotations.onset, atol=1e-6)
         assert_allclose(after.annotations.duration, before.annotations.duration, atol=1e-6)
-        assert_allclose(after.get_data().mean(axis=1), before.get_data().mean(axis=1), atol=5e-5, rtol=1e-4)
+        whole = [channel for channel in before.ch_names if channel not in rebuilt]
+        assert_allclose(after.get_data(whole).mean(axis=1), before.get_data(whole).mean(axis=1), atol=5e-5, rtol=1e-4)
     markers = np.loadtxt(folder / "muse_p300.csv", delimiter=",", skiprows=1)[:, -1]
     assert_array_equal(mne.io.read_raw(tmp_path / "muse_p300_raw.fif").get_data("stim")[0], markers)
+
+
+@pytest.mark.parametrize("name", ["out.fif", "out.edf", "out.vhdr", "out.set"])
+@pytest.mark.parametrize("in_memory", [0, 10**9])
+def test_what_cannot_be_mended_is_marked_in_each_format(name, in_memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("denoise.jobs.recordings._MOST_IN_MEMORY", in_memory)
+    raw = mne.io.read_raw(SAMPLE).pick(["C3", "C4", "O1", "O2"]).load_data()
+    swings = band_noise(np.random.default_rng(0), (4, 250), 250, 1, 6)
+    raw[:, 5000:5250] = raw.get_data()[:, 5000:5250] + 1e-3 * np.hanning(250) * swings
+    raw.save(tmp_path / "in_raw.fif")
+    assert run(tmp_path / "in_raw.fif", "-o", tmp_path / name, "--line-freq", 50) == 0
+    assert 10 not in mne.make_fixed_length_epochs(mne.io.read_raw(tmp_path / name), 2, preload=True).selection
+    assert run(tmp_path / "in_raw.fif", "-o", tmp_path / name, "--no-annotate", "--overwrite") == 0
+    assert len(mne.make_fixed_length_epochs(mne.io.read_raw(tmp_path / name), 2, preload=True)) == 20

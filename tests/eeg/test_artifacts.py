@@ -1,5 +1,7 @@
 """Each artifact goes, whatever the recording's set-up."""
 
+from functools import partial
+
 import mne
 import numpy as np
 import pytest
@@ -19,9 +21,10 @@ def gain(subject, raw, **options):
         (sim.hum, "line", "hum", 30),
         (sim.blinks, "blinks", "blink", 13),
         (sim.saccades, "blinks", "eye movement", 8),
-        (sim.muscle, "bursts", "muscle", 15),
-        (sim.pops, "bursts", "pop", 8),
-        (sim.movement, "bursts", "movement", 13),
+        (sim.muscle, "muscle", "muscle", 15),
+        (sim.pops, "pops", "pop", 8),
+        (sim.movement, "movement", "movement", 13),
+        (partial(sim.heartbeat, size=6), "heart", "heartbeat", 15),
         (sim.sensor_noise, "sensor", "sensor noise", 5),
     ],
 )
@@ -74,13 +77,13 @@ def test_blinks_from_an_inverting_amplifier(subject):
     assert gain(subject, subject.raw(-subject.make(sim.blinks))) > 13
 
 
-def test_an_eog_channel_vouches_for_blinks_that_nothing_else_identifies(subject, rng):
+def test_symmetrical_blinks_on_unnamed_channels_go_with_or_without_an_eog_channel(subject, rng):
     lids = np.exp(-0.5 * ((np.arange(subject.length) % 800 - 400) / 12) ** 2)
     added = 1.2e-4 * np.outer(sim.eye_fields(subject.info, (0, 0.7, 0.7)).sum(axis=1), lids)
     eog = 3e-4 * lids + 1e-5 * rng.normal(size=subject.length)
     raw = mne.io.RawArray(np.vstack([subject.truth + added, eog]), mne.create_info(33, 200, ["eeg"] * 32 + ["eog"]))
     assert snr(subject.truth, eeg.clean(raw).get_data("eeg")) > 20
-    assert np.array_equal(eeg.clean(raw.copy().pick("eeg")).get_data(), raw.get_data("eeg"))
+    assert snr(subject.truth, eeg.clean(raw.copy().pick("eeg")).get_data()) > 20
 
 
 @pytest.mark.parametrize(
@@ -130,3 +133,40 @@ def test_an_evoked_loses_its_hum(subject, rng):
     cleaned = eeg.clean(evoked)
     assert (type(cleaned), cleaned.nave, cleaned.comment, cleaned.tmin) == (type(evoked), 40, "tone", -0.2)
     assert snr(truth, cleaned.data) > 20
+
+
+def test_bursts_names_its_three_steps(subject):
+    raw = subject.raw(subject.make(sim.muscle, sim.pops, sim.movement))
+    cleaner = eeg.Cleaner(steps="bursts").fit(raw)
+    cleaned = cleaner.apply(raw).get_data()
+    assert list(cleaner.summary_.steps) == ["pops", "muscle", "movement"]
+    assert set(cleaner.summary_["bursts"].counts) == {"pop", "muscle", "movement"}
+    assert np.array_equal(cleaned, eeg.clean(raw, steps=["movement", "pops", "muscle"]).get_data())
+
+
+@pytest.mark.parametrize("stated", ["option", "info"])
+def test_a_response_at_the_other_mains_frequency_stays(subject, stated):
+    wave = np.sin(2 * np.pi * 60 * np.arange(subject.length) / 200)
+    response = 1e-5 * np.outer(sim.site_field(subject.info, "occipital"), wave)
+    raw = subject.raw(subject.make(sim.hum) + response)
+    assert sim.share_kept(response, eeg.clean(raw).get_data(), subject.truth) < 0.1
+    raw.info["line_freq"] = 50 if stated == "info" else 60
+    cleaned = eeg.clean(raw, line_freq=50 if stated == "option" else None).get_data()
+    assert snr(subject.truth + response, cleaned) > 25
+
+
+def test_hum_at_exactly_50_hz_goes_from_data_of_low_rank(subject, rng):
+    axes = np.linalg.svd(subject.truth, full_matrices=False)[0][:, :26]
+    truth = axes @ axes.T @ subject.truth
+    hum = rng.uniform(1e-5, 4e-5, (32, 1)) * np.sin(np.pi * np.arange(subject.length) / 2 + rng.uniform(0, 6, (32, 1)))
+    left = eeg.clean(mne.io.RawArray(truth + hum, subject.info), steps="line").get_data() - truth
+    assert np.max(left.std(axis=1) / hum.std(axis=1)) < 0.03
+
+
+def test_the_low_pass_setting_of_a_slow_channel_switches_no_step_off(subject):
+    raw = subject.raw(subject.make(sim.muscle, sim.sensor_noise))
+    stated = raw.copy()
+    with stated.info._unlock():
+        stated.info["lowpass"] = 10.0
+    assert np.array_equal(eeg.clean(stated).get_data(), eeg.clean(raw).get_data())
+    assert "not checked" in eeg.Cleaner().fit(raw.filter(None, 20)).summary_["muscle"].found

@@ -18,6 +18,10 @@ from denoise import eeg
         ({"n_components": 0}, "n_components=0"),
         ({"picks": "meg"}, "meg"),
         ({"picks": ["Cz", "Nose"]}, "Nose"),
+        ({"line_freq": 0}, "line_freq=0 is not valid"),
+        ({"line_freq": "50"}, "line_freq='50' is not valid"),
+        ({"line_freq": np.nan}, "line_freq=nan is not valid"),
+        ({"annotate": "no"}, "annotate='no' is not valid"),
         ({"workers": 0}, "workers=0"),
     ],
 )

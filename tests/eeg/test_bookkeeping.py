@@ -16,8 +16,10 @@ from denoise import eeg, snr
 def full(subject, rng):
     """A cropped recording with other channel types, a bad channel, a projector and annotations."""
     raw = subject.messy()
-    other = mne.create_info(["STI", "EOG", "ECG", "AUX", "EKG1"], 200, ["stim", "eog", "ecg", "misc", "eeg"])
-    raw.add_channels([mne.io.RawArray(raw.get_data()[:5] * 2, other)], force_update_info=True)
+    other = mne.create_info(
+        ["STI", "EOG", "ECG", "AUX", "EKG1", "Accel X"], 200, ["stim", "eog", "ecg", "misc", "eeg", "eeg"]
+    )
+    raw.add_channels([mne.io.RawArray(raw.get_data()[:6] * 2, other)], force_update_info=True)
     raw.info["bads"] = ["P3"]
     raw.set_annotations(mne.Annotations([12, 30], [1, 0], ["task", "tone"], ch_names=[["Cz"], []]))
     return raw.set_eeg_reference(projection=True).crop(7)
@@ -35,7 +37,7 @@ def test_a_raw_keeps_everything_else(full, dated, options, preload):
         assert mne.utils.object_diff(raw.info, before.info) == ""
         assert raw.first_samp == before.first_samp == 1400
         assert list(raw.annotations) == list(before.annotations)
-    untouched = ["STI", "EOG", "ECG", "AUX", "EKG1", "P3"]
+    untouched = ["STI", "EOG", "ECG", "AUX", "EKG1", "Accel X", "P3"]
     assert_array_equal(cleaned.get_data(untouched), before.get_data(untouched))
     assert_array_equal(full.get_data(), before.get_data())
     assert not np.array_equal(cleaned.get_data("Cz"), before.get_data("Cz"))
@@ -77,14 +79,15 @@ def test_low_rank_data_stays_in_its_subspace(subject, saved, tmp_path):
     cleaned = cleaner.apply(raw).get_data()
     assert np.abs(null.T @ cleaned).max() < 1e-9
     assert snr(truth, cleaned) > snr(truth, raw.get_data()) + 13
-    assert all(step.spans for step in cleaner.summary_.steps.values())
+    assert {name for name, step in cleaner.summary_.steps.items() if not step.spans} == {"channels", "heart"}
     assert_allclose(eeg.clean(raw, n_components=30).get_data(), raw.get_data(), atol=1e-9)
 
 
-def test_dead_channels_stay_flat_and_the_others_are_cleaned(subject):
+def test_without_the_channels_step_dead_channels_stay_flat_and_the_others_are_cleaned(subject):
     data = subject.messy().get_data()
     data[3], data[20, 6000:] = 0, 4e-5
-    cleaned = eeg.clean(mne.io.RawArray(data, subject.info)).get_data()
+    steps = ["line", "bursts", "blinks", "sensor"]
+    cleaned = eeg.clean(mne.io.RawArray(data, subject.info), steps=steps).get_data()
     assert not cleaned[3].any() and (cleaned[20, 6000:] == 4e-5).all()
     others = np.delete(np.arange(32), [3, 20])
     assert snr(subject.truth[others], cleaned[others]) > snr(subject.truth[others], data[others]) + 13
@@ -183,3 +186,21 @@ def test_spans_of_epochs_name_their_epoch(subject):
     cleaner.apply(epochs)
     (span,) = cleaner.summary_["bursts"].spans
     assert (span.label, span.epoch) == ("pop", 7) and -1 <= span.start < 0 < span.stop <= 1
+
+
+def test_one_call_gives_what_fit_and_apply_give(subject):
+    raw = subject.messy().set_annotations(mne.Annotations([30], [0], ["boundary"]))
+    assert_array_equal(eeg.clean(raw).get_data(), eeg.Cleaner().fit(raw).apply(raw).get_data())
+
+
+def test_another_compensation_grade_is_refused(subject):
+    def at_grade(grade):
+        raw = mne.io.RawArray(1e-8 * subject.truth[:, :2000], mne.create_info(32, 200, "mag"))
+        for channel in raw.info["chs"]:
+            channel["coil_type"] = mne.io.constants.FIFF.FIFFV_COIL_CTF_GRAD + (grade << 16)
+        return raw
+
+    cleaner = eeg.Cleaner().fit(at_grade(3))
+    assert cleaner.apply(at_grade(3)).compensation_grade == 3
+    with pytest.raises(ValueError, match="compensation grade 0, but the fit had 3"):
+        cleaner.apply(at_grade(0))

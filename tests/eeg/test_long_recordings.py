@@ -1,7 +1,10 @@
+import pickle
+
 import mne
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
 
 from benchmarks import eeg_simulation as sim
 from denoise import eeg, snr
@@ -40,13 +43,14 @@ def test_pieces_join_without_seams_whatever_the_workers(path, subject):
     assert np.abs(np.diff(cleaned - truth)[:, seams - 1]).max() < 0.3 * np.diff(truth).std()
 
 
-def test_a_lazy_result_saves_the_same_samples_and_summary(path, tmp_path):
+@pytest.mark.parametrize("annotate", [True, False])
+def test_a_lazy_result_saves_the_same_samples_and_summary(path, tmp_path, annotate):
     fractions = []
-    cleaner = eeg.Cleaner(progress=fractions.append).fit(raw := mne.io.read_raw(path))
+    cleaner = eeg.Cleaner(annotate=annotate, progress=fractions.append).fit(raw := mne.io.read_raw(path))
     whole, summary = cleaner.apply(raw).get_data(), str(cleaner.summary_)
     fractions.clear()
     lazy = cleaner.apply(raw, preload=False)
-    assert not lazy.preload and not cleaner.summary_["line"].spans
+    assert not lazy.preload and bool(cleaner.summary_["line"].spans) == annotate
     lazy.save(tmp_path / "out_raw.fif", fmt="double")
     assert fractions == sorted(fractions) and fractions[-1] == 1
     assert_allclose(mne.io.read_raw(tmp_path / "out_raw.fif").get_data(), whole, rtol=1e-12)
@@ -61,3 +65,18 @@ def test_a_lazy_result_takes_projectors_and_never_overwrites_its_source(path):
     with pytest.raises(ValueError, match="same file"):
         lazy.save(path, overwrite=True)
     assert_allclose(lazy.apply_proj().get_data(), cleaner.apply(raw).apply_proj().get_data(), atol=1e-15)
+
+
+def test_a_lazy_result_pickles(path):
+    raw = mne.io.read_raw(path).crop(0, 30)
+    lazy = eeg.Cleaner(progress=lambda fraction: None).fit(raw).apply(raw, preload=False)
+    assert_array_equal(pickle.loads(pickle.dumps(lazy)).get_data(), eeg.clean(raw).get_data())
+
+
+def test_the_summary_counts_the_blinks_of_the_whole_recording(path, subject):
+    lids = subject.make(sim.blinks)[0]
+    cleaner = eeg.Cleaner().fit(raw := mne.io.read_raw(path))
+    cleaner.apply(raw)
+    count = REPEATS * len(signal.find_peaks(lids, height=lids.max() / 3)[0])
+    assert cleaner.summary_["blinks"].counts["blink"] == count
+    assert cleaner.summary_["blinks"].found.startswith(f"{count} blinks")

@@ -4,7 +4,7 @@ import mne
 import numpy as np
 import pytest
 
-from benchmarks import eeg_quality
+from benchmarks import eeg_quality, eeg_safety
 from benchmarks import eeg_simulation as sim
 from denoise import eeg
 
@@ -17,7 +17,7 @@ def kept(subject, events, added=0.0, info=None):
 def test_clean_eeg_comes_back_bit_for_bit_and_the_summary_says_so(subject):
     cleaner = eeg.Cleaner().fit(raw := subject.raw())
     assert np.array_equal(cleaner.apply(raw).get_data(), subject.truth)
-    assert str(cleaner.summary_).count("nothing removed") == 4
+    assert str(cleaner.summary_).count("nothing removed") == len(eeg.STEPS)
     assert all(step.power_removed == step.samples_changed == 0 for step in cleaner.summary_.steps.values())
 
 
@@ -83,7 +83,9 @@ def test_what_is_large_but_unrecognised_is_listed(subject):
     assert np.array_equal(cleaner.apply(raw).get_data(), raw.get_data())
     peak = np.abs(events).max(axis=0).argmax() / 200
     assert any(span.start < peak < span.stop for span in cleaner.summary_.unusual)
-    assert "unusual" in str(cleaner.summary_)
+    largest = max(cleaner.summary_.unusual, key=lambda span: span.size)
+    assert largest.channel == raw.ch_names[np.abs(events).max(axis=1).argmax()] and 4 < largest.size < 10
+    assert f"({largest.channel}, " in str(cleaner.summary_) and not cleaner.summary_.marked
 
 
 @pytest.mark.parametrize("cutoff", [20, 30, 45])
@@ -102,3 +104,15 @@ def test_depth_electrodes_only_lose_hum(subject):
     pops = subject.make(sim.pops)
     raw = subject.raw(pops + subject.make(sim.hum), mne.create_info(32, 200, "seeg"))
     assert sim.share_kept(pops, eeg.clean(raw, picks="seeg").get_data(), subject.truth) > 0.99
+
+
+@pytest.mark.parametrize("beside", eeg_safety.BESIDE)
+@pytest.mark.parametrize("names", [["Fp1", "Fp2", "C3", "O2"], sim.TEN_TWENTY, None], ids=["4", "19", "32"])
+@pytest.mark.parametrize("kind", eeg_safety.DISCHARGES)
+def test_seizures_and_discharges_stay(subject, kind, names, beside):
+    events = 12 * subject.make(eeg_safety.DISCHARGES[kind], seed=len(kind))
+    others = subject.make(*eeg_safety.BESIDE[beside])
+    cleaned, without = (eeg.clean(subject.raw(others + x).pick(names)) for x in (events, 0))
+    events = mne.io.RawArray(events, subject.info).get_data(names)
+    assert sim.share_kept(events, cleaned.get_data(), without.get_data()) > 0.95
+    assert not cleaned.info["bads"]

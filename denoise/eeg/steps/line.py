@@ -8,12 +8,13 @@ from scipy import fft
 
 from denoise.dsp.courses import plateau, smooth
 from denoise.dsp.stft import stft
-from denoise.eeg.steps.sensors import Mark, Sensors
+from denoise.eeg.steps.sensors import Mark, Sensors, Stretch
 from denoise.extract import Frames
 from denoise.pca import Basis, NoiseBasis, fit_rows, regress
 from denoise.pca.rules import excess_gains
 
 _MAINS = (50, 60)
+LOWEST_MAINS = 10  # Hz. Railways run on 16.7.
 _MOST_HARMONICS = 16
 _LOWEST_FOLDED = 45  # Hz. Lower down, a folded harmonic could be a brain rhythm.
 _SHORTEST = 0.4  # s. Less cannot tell 50 Hz from its surroundings.
@@ -32,12 +33,12 @@ class _Harmonic:
 
 
 class Line:
-    """Finds the harmonics of 50 and 60 Hz that show as narrow peaks."""
+    """Finds the harmonics that show as narrow peaks, of `mains` or else of 50 and 60 Hz."""
 
-    def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors) -> None:
+    def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors, mains: float | None = None) -> None:
         self.sensors = sensors
         stretches = [stretch for stretch in stretches if stretch.shape[1] >= sensors.samples(_SHORTEST)]
-        peaks = _peaks(stretches, sensors) if stretches else {}
+        peaks = _peaks(stretches, sensors, (mains,) if mains else _MAINS) if stretches else {}
         self.frequencies = sorted(peaks)
         self.active = bool(peaks)
         self.is_huge = max(peaks.values(), default=0) > _HUGE
@@ -62,7 +63,8 @@ class Line:
         basis = fit_rows(hum.T, noise=NoiseBasis(flanks.astype(complex) @ flanks.conj().T / flanks.shape[1], ridge))
         return _Harmonic(basis, np.mean(np.abs(basis.score(flanks.T)) ** 2, axis=0))
 
-    def remove(self, data: np.ndarray) -> list[Mark]:
+    def remove(self, stretch: Stretch) -> list[Mark]:
+        data = stretch.data
         if data.shape[1] < self.sensors.samples(_SHORTEST):
             return []
         shifted = _Shifted(data, self.frequencies, self.sensors)
@@ -76,7 +78,7 @@ class Line:
         return [Mark("hum", 0, data.shape[1])]
 
 
-def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, float]:
+def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors, grids: Sequence[float]) -> dict[float, float]:
     """Return the harmonics that stand out in the channels' spectra, each with its highest ratio to the flanks."""
     length = min(sensors.samples(2), int(np.median([stretch.shape[1] for stretch in stretches])))
     size = fft.next_fast_len(max(length, sensors.samples(2)), real=True)
@@ -97,7 +99,7 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
         floor = np.max([power[:, side].mean(axis=1) for side in sides], axis=0)
         return power[:, np.abs(offsets) <= 0.55].max(axis=1) / (floor + 1e-9 * power.max(axis=1) + 1e-30)
 
-    families = [{f: ratios(f) for f in _harmonics(mains, sensors.sfreq)} for mains in _MAINS]
+    families = [{f: ratios(f) for f in _harmonics(mains, sensors.sfreq)} for mains in grids]
     families.sort(key=lambda family: -max((ratio.max() for ratio in family.values()), default=0))
     peaks: dict[float, float] = {}
     for family in families:
@@ -110,7 +112,7 @@ def _peaks(stretches: Sequence[np.ndarray], sensors: Sensors) -> dict[float, flo
     return peaks
 
 
-def _harmonics(mains: int, sfreq: float) -> list[float]:
+def _harmonics(mains: float, sfreq: float) -> list[float]:
     """Return where the harmonics show. Cheap amplifiers let the first few past the Nyquist frequency fold back."""
     true = [mains * order for order in range(1, _MOST_HARMONICS + 1)]
     folded = [abs(frequency - sfreq * round(frequency / sfreq)) for frequency in true[:5] if frequency > sfreq / 2]

@@ -12,7 +12,7 @@ from denoise.dsp.bands import without_drift
 from denoise.dsp.courses import smooth
 from denoise.dsp.stft import istft, sine_taper, stft
 from denoise.eeg.steps.background import DRIFT
-from denoise.eeg.steps.sensors import Mark, Sensors
+from denoise.eeg.steps.sensors import Mark, Sensors, Stretch
 from denoise.extract import Frames
 from denoise.pca import Basis, NoiseBasis, fit, mix
 from denoise.pca.rules import excess_gains, optimal_gains
@@ -27,7 +27,9 @@ _BATCH = 160_000  # samples whose frames are in memory together
 class SensorNoise:
     """Acts where the part of each channel that the others cannot predict has a flat spectrum."""
 
-    def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors) -> None:
+    def __init__(self, stretches: Sequence[np.ndarray], sensors: Sensors, remember: bool = False) -> None:
+        """With `remember`, the stretches' spectra are kept until those very arrays are cleaned."""
+        self.analysed: dict[int, np.ndarray] = {}
         self.sensors, self.active = sensors, False
         self.hop = fft.next_fast_len(sensors.samples(0.2), real=True)
         self.taper = sine_taper(2 * self.hop)
@@ -64,6 +66,10 @@ class SensorNoise:
             return
 
         self.active, self.found = True, f"white noise, {share:.1%} of the power from 1 to {min(45, top):.0f} Hz"
+        if remember:
+            self.analysed = {
+                id(each): spectra[..., slice(*at)] for each, at in zip(stretches, pairwise(ends), strict=True)
+            }
         white = NoiseBasis(np.diag(noise), span=sensors.subspace)
         self.bands, start, end = [], 0, int(top / spacing) + 1
         while start < end:
@@ -75,8 +81,9 @@ class SensorNoise:
             self.bands.append((bins, fit(covariance(bins), noise=white, rule=rule)))
             start = bins.stop
 
-    def remove(self, data: np.ndarray) -> list[Mark]:
-        spectra = self._analyse(data)
+    def remove(self, stretch: Stretch) -> list[Mark]:
+        data = stretch.data
+        spectra = self.analysed.pop(id(data)) if id(data) in self.analysed else self._analyse(data)
         for bins, basis in self.bands:
             # The basis is real, so real and imaginary parts pass through it as samples of their own.
             scores = mix(basis.unmixing, spectra[bins].view(np.float32)).view(np.complex64)

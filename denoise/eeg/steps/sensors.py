@@ -1,9 +1,14 @@
-"""What the cleaning steps know of the sensors, and what they give back."""
+"""What the cleaning steps know of the sensors, what they are given, and what they give back."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from denoise.eeg.steps.head import Head
+
+TINY = 1e-30  # keeps a ratio or a logarithm finite on silence
+FEWEST_FOR_A_FIELD = 8  # channels that it takes to tell a field from the brain's
 
 
 @dataclass(frozen=True)
@@ -12,15 +17,15 @@ class Sensors:
 
     sfreq: float
     lowpass: float
-    # (channels, 3) in metres, x to the right and y to the nose; NaN where unknown.
-    positions: np.ndarray
+    head: Head
     # Orthonormal columns that span the data: fewer than channels after re-referencing, interpolation or projection.
     subspace: np.ndarray
-    is_meg: bool = False
+    # Without a reference, as from a BioSemi amplifier, a signal that all channels share dwarfs the rest.
+    is_floating: bool = False
 
     @property
     def count(self) -> int:
-        return len(self.positions)
+        return len(self.subspace)
 
     @property
     def rank(self) -> int:
@@ -33,16 +38,39 @@ class Sensors:
         """Drop the part of each column that lies outside the data's subspace."""
         return maps if self.rank == self.count else self.subspace @ (self.subspace.T @ maps)
 
+    def alone(self, channels: int | np.ndarray) -> np.ndarray:
+        """Return, as columns, the fields of what happens at single electrodes."""
+        return self.confine(np.eye(self.count)[:, np.atleast_1d(channels)])
+
+    def referenced(self, data: np.ndarray) -> np.ndarray:
+        """Return the data as it is or, if it has no reference, against the mean of the channels."""
+        return data - data.mean(axis=0) if self.is_floating else data
+
+
+class Stretch(NamedTuple):
+    """Unbroken (channels, samples) in the steps' units, with the EOG and ECG channels that were recorded beside it."""
+
+    data: np.ndarray
+    eog: np.ndarray
+    ecg: np.ndarray
+
 
 class Mark(NamedTuple):
-    """Samples of a stretch that a step changed or, with the label UNUSUAL, chose to leave."""
+    """Samples of a stretch that a step changed or, with the label BAD or UNUSUAL, could not mend or chose to leave."""
 
     label: str
     start: int
     stop: int
+    channel: int | None = None
+    size: float | None = None  # times the usual range
+    counts: bool = True  # as one event; not so a mark that only widens another
+
+    def moved(self, samples: int) -> "Mark":
+        return self._replace(start=self.start + samples, stop=self.stop + samples)
 
 
-UNUSUAL = "unusual"
+BAD, UNUSUAL = "BAD_denoise", "unusual"
+WHILE_CLEANING = "looked for while cleaning"  # what the fit says of artifacts that come singly
 
 
 @dataclass
@@ -53,12 +81,17 @@ class CleaningLog:
     removed: dict[str, float] = field(default_factory=dict)
     marks: list[tuple[str, Mark]] = field(default_factory=list)
 
+    def renumbered(self, rows: np.ndarray) -> "CleaningLog":
+        """Return the log with each mark's channel looked up in `rows`."""
+        marks = [(name, m if m.channel is None else m._replace(channel=int(rows[m.channel]))) for name, m in self.marks]
+        return CleaningLog(self.energy, self.removed, marks)
+
 
 class Step(Protocol):
-    """A step is fitted by its constructor, on stretches of shape (channels, samples)."""
+    """A step is fitted by its constructor, on a list of stretches."""
 
     found: str
     active: bool
 
-    def remove(self, data: np.ndarray) -> list[Mark]:
-        """Subtract the artifact from one continuous stretch, in place."""
+    def remove(self, stretch: Stretch) -> list[Mark]:
+        """Subtract the artifact from one stretch, in place."""

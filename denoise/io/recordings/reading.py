@@ -7,6 +7,7 @@ from typing import Any
 
 import mne
 
+from denoise.eeg.channels import type_by_name
 from denoise.io.recordings import edf_header
 from denoise.io.recordings.headsets import is_headset_export, read_headset
 from denoise.io.recordings.mixed_rates import MixedRateRaw
@@ -19,11 +20,6 @@ _RECORDINGS = (
     *(".sqd", ".con", ".nedf", ".ns3", ".lay", ".nxe", ".cdt", ".eeg"),
 )
 _OTHER_FIF = re.compile(r"[-_](trans|ica|fwd|inv|cov|src|bem|bem-sol|proj|eve|annot|head|fiducials)\.fif(\.gz)?$")
-# EDF, BrainVision and EEGLAB files call every channel EEG.
-_TYPES_BY_NAME = {
-    "stim": r"sti[ _]?\d+|stim.*|status|trig(ger)?s?[ _]?\d*|markers?|events?([ _]marker)?",
-    "misc": r"(pol )?(\$.*|dc ?\d+)|(resp|spo2|sao2|pleth|temp|pulse|airflow|snore|photic|gsr|acc(el)?[ _]?[xyz]).*",
-}
 
 
 def is_recording(path: Path, *, any_table: bool = False) -> bool:
@@ -93,9 +89,9 @@ def _read_any_kind(path: Path) -> Any:
 def _set_types(raw: Any, units: dict[str, str]) -> None:
     types = {}
     for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True):
-        implied = [new for new, pattern in _TYPES_BY_NAME.items() if re.fullmatch(pattern, name, re.IGNORECASE)]
+        implied = type_by_name(name)  # EDF, BrainVision and EEGLAB files call every channel EEG
         if kind in ("eeg", "misc") and (implied or name in units):
-            types[name] = implied[0] if implied else "misc"
+            types[name] = implied or "misc"
     volts = {channel["ch_name"]: channel["unit"] for channel in raw.info["chs"] if channel["ch_name"] not in units}
     raw.set_channel_types(types, on_unit_change="ignore")
     for channel in raw.info["chs"]:

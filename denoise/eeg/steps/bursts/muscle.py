@@ -1,59 +1,54 @@
-"""Muscle: activity that lasts, and is spread evenly over the frequencies above 20 Hz."""
+"""Muscle: activity that lasts, comes from just under the electrodes, and is spread over the high frequencies."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
-from denoise.blocks import cuts
 from denoise.dsp.bands import Spectrum
 from denoise.dsp.courses import block_power, runs, smooth
-from denoise.dsp.stft import stft
-from denoise.eeg.steps.background import FAST, Background, outliers
-from denoise.eeg.steps.sensors import UNUSUAL, Mark, Sensors
-from denoise.extract import Frames
+from denoise.eeg.steps.background import BRISK, FAST, Background
+from denoise.eeg.steps.bursts.events import Event, Lens, events
+from denoise.eeg.steps.judging import judge
+from denoise.eeg.steps.sensors import WHILE_CLEANING, Mark, Stretch
 
+_LOWEST_TOP = 36.0  # Hz that the data must reach
+_TOP = 80.0  # Hz, up to which muscle fills the spectrum
+_LOWEST = 8.0  # Hz. What muscle there is below this stays, with the brain activity that outweighs it.
+_RISE = 2.0  # how far muscle's power per hertz may rise from one octave to the next lower
 _BLOCK = 0.04  # s
-_STRONG, _RAISED = 14.0, 3.5  # times a channel's usual power
-_LASTING = 6  # blocks: longer than any spike
+_STRONG, _RAISED = 10.0, 3.5  # times a channel's usual power: worth judging, and part of the same burst
+_LASTING = 5  # blocks: longer than any spike
+_CONTEXT = 0.15  # s
 
 
-def remove_muscle(data: np.ndarray, sensors: Sensors, background: Background) -> list[Mark]:
-    top = min(0.9 * sensors.lowpass, 0.45 * sensors.sfreq, 80)
-    size = sensors.samples(_BLOCK)
-    if top < 34 or data.shape[1] < _LASTING * size:
-        return []
-    fast = Spectrum(data, sensors.sfreq).band(*FAST)
-    power = block_power(fast, size) / background.fast.deviations[:, None] ** 2
-    level = smooth(power, 3).max(axis=0)
-    lasting = ndimage.minimum_filter1d(power.max(axis=0), _LASTING) > _RAISED
-    marks = []
-    for first, last in runs(level > _RAISED):
-        if not (lasting[first:last] & (level[first:last] > _STRONG)).any():
-            continue
-        for left, right in pairwise(cuts(last - first, round(2.5 / _BLOCK))):
-            start, stop = (first + left) * size, (first + right) * size
-            n_rows = 2 * (top - FAST[0]) * (stop - start) / sensors.sfreq
-            basis = outliers(fast[:, start:stop], background.fast, n_rows, 1.5)
-            variances, maps = basis.variances, sensors.confine(basis.mixing)
-            if not maps.size:
-                continue
-            courses = background.fast.unmix(maps)[0] @ data[:, start:stop]
-            slow, *bands = _densities(courses, sensors.sfreq, [8, 16, *np.linspace(22, top, 5)])
-            broad = np.sort(bands[1:], axis=0)[1] > 0.04 * np.max(bands, axis=0)
-            if not broad[0]:
-                marks.append(Mark(UNUSUAL, start, stop))  # a rhythm, such as a gamma burst
-            if broad.any() and variances[broad].max() > 0.01 * variances[0]:
-                low = 8 if slow[broad][0] < np.max(bands, axis=0)[broad][0] else 16
-                changed = background.subtract(data, maps[:, broad], start, stop, low, np.inf)
+class Muscle:
+    """Fitting learns only what is ordinary; bursts are looked for in the data that is cleaned."""
+
+    def __init__(self, background: Background) -> None:
+        self.background, self.sensors = background, background.sensors
+        self.active = self.sensors.lowpass >= _LOWEST_TOP and self.sensors.sfreq / 2 > _LOWEST_TOP
+        self.found = WHILE_CLEANING if self.active else f"not checked: needs {_LOWEST_TOP:.0f} Hz"
+        rows_a_second = min(self.sensors.lowpass, _TOP) - BRISK
+        self.lens = Lens((BRISK, np.inf), background.within(BRISK), rows_a_second, _LOWEST / 2, _CONTEXT)
+
+    def events(self, data: np.ndarray) -> Iterator[Event]:
+        size = self.sensors.samples(_BLOCK)
+        if data.shape[1] < _LASTING * size:
+            return
+        fast = self.sensors.referenced(Spectrum(data, self.sensors.sfreq).band(*FAST))
+        power = block_power(fast, size) / self.background.levels(self.background.fast) ** 2
+        level = smooth(power, 3).max(axis=0)
+        lasting = ndimage.minimum_filter1d(power.max(axis=0), _LASTING) > _RAISED
+        for first, last in runs(level > _RAISED):
+            if (lasting[first:last] & (level[first:last] > _STRONG)).any():
+                yield from events(data, (first * size, last * size), self.lens, self.background)
+
+    def remove(self, stretch: Stretch) -> list[Mark]:
+        marks = []
+        for event in self.events(stretch.data):
+            if (chosen := judge("muscle").chosen(event.features)).any():
+                fields, others = event.split(chosen)
+                changed = self.background.subtract(stretch.data, fields, event.span, _LOWEST, np.inf, others, _RISE)
                 marks.append(Mark("muscle", *changed))
-    return marks
-
-
-def _densities(courses: np.ndarray, sfreq: float, edges: list[float]) -> list[np.ndarray]:
-    """Return each time course's mean power per frequency between each pair of edges."""
-    length, size = courses.shape[1], max(courses.shape[1], round(sfreq))
-    power = np.abs(stft(signal.detrend(courses), Frames(length, length), np.hanning(length), size=size)[:, 0]) ** 2
-    return [
-        power[:, round(low * size / sfreq) : round(high * size / sfreq)].mean(axis=1) for low, high in pairwise(edges)
-    ]
+        return marks

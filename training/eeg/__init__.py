@@ -1,0 +1,1 @@
+"""Fitting the judges of denoise/eeg/steps/judging."""
