@@ -1,5 +1,6 @@
 """Choosing the subcommand, and turning whatever ends it into a line and an exit code."""
 
+import glob
 import signal
 import sys
 import warnings
@@ -23,11 +24,14 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit code: 0 done, 1 failed, 2 misused, 130 interrupted."""
-    previous = signal.signal(signal.SIGTERM, _unwind)
+    # Under nohup, a hang-up is ignored, and must stay so.
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    previous = {each: signal.signal(each, _unwind) for each in endings if signal.getsignal(each) != signal.SIG_IGN}
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain(str(message), kind="warning")
-            return _app()(sys.argv[1:] if arguments is None else list(arguments)) or 0
+            typed = expanded(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
+            return _app()(typed if arguments is None else list(arguments)) or 0
     except CycloptsError as error:
         complain(str(error))
         return 2
@@ -38,7 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(describe(error))
         return 1
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def expanded(arguments: Sequence[str]) -> list[str]:
+    """Expand wildcards, which Windows' shells leave to the program. Square brackets are part of a name there."""
+    found = (sorted(glob.glob(each.replace("[", "[[]"))) if {"*", "?"} & set(each) else [] for each in arguments)  # noqa: PTH207
+    return [name for each, names in zip(arguments, found, strict=True) for name in names or [each]]
 
 
 def _app() -> App:
@@ -59,5 +70,5 @@ def _app() -> App:
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
-    """Leave by an exception on `kill`, so that drafts are removed on the way out."""
+    """Leave by an exception on `kill` or a hang-up, so that drafts are removed on the way out."""
     raise SystemExit(128 + number)

@@ -8,7 +8,7 @@ from pathlib import Path
 from denoise.cli.terminal import complain, note, progress_bar, say
 from denoise.io.safe import check_free, check_writable
 from denoise.jobs.batch import Job, connect, outcomes
-from denoise.jobs.targets import check_not_input, is_single, pair_up, plan
+from denoise.jobs.targets import check_not_input, is_single, mark_output, pair_up, plan
 
 
 def run_batch(
@@ -19,6 +19,7 @@ def run_batch(
     accepts: Callable[[Path], bool],
     overwrite: bool,
     rename: Callable[[Path], str] = attrgetter("name"),
+    is_finished: Callable[[Path], bool] = Path.exists,
     scheduler: str | None = None,
     spreads_itself: Callable[[Path], bool] = lambda _: False,
 ) -> int:
@@ -36,6 +37,8 @@ def run_batch(
         Whether to redo existing outputs. Otherwise they are an error for one file, and skipped in a batch.
     rename
         Gives the name of a source's output in a folder.
+    is_finished
+        Says of an output in a batch whether all that belongs to it has been written.
     scheduler
         Address of a Dask scheduler that is sent one task a file.
     spreads_itself
@@ -54,7 +57,7 @@ def run_batch(
         if others:
             names = ", ".join(path.name for path in others[:3]) + (", ..." if len(others) > 3 else "")
             note(f"Passing over {len(others)} of another kind: {names}")
-        targets, finished = plan(paired, overwrite, complain)
+        targets, finished = plan(paired, lambda target: not overwrite and is_finished(target), complain)
         failed = len(paired) - len(targets) - finished
 
     written, label = 0, inputs[0].name if single else f"{len(targets)} files"
@@ -64,6 +67,7 @@ def run_batch(
         for source, (succeeded, text) in outcomes(job, targets, client, spreads_itself, progress):
             if succeeded:
                 written += 1
+                mark_output(output, inputs if written == 1 and not single else [])
                 say(f"{source} -> {targets[source]}: {text}")
             else:
                 failed += 1

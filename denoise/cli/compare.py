@@ -39,6 +39,7 @@ def run(
     data_range
         The peak for PSNR and SSIM. By default, an integer image's full scale.
     """
+    from denoise.io.safe import as_private_as
     from denoise.jobs.sources import check_outputs, read_pair
     from denoise.plot.pictures import checked_crop
     from denoise.report import compare
@@ -66,5 +67,6 @@ def run(
         note(f"The picture fills little of {peak}, which flatters PSNR and SSIM. Pass --data-range.")
     if all(row.error for row in result.rows):
         raise ValueError(f"No method gave a result for {source}, so nothing was written. The table says why.")
-    for path in outputs:
-        say(f"{source} -> {result.save(path, crop=crop, overwrite=overwrite)}")
+    with as_private_as(source):
+        for path in outputs:
+            say(f"{source} -> {result.save(path, crop=crop, overwrite=overwrite)}")

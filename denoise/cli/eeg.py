@@ -56,12 +56,19 @@ def run(
     """
     from denoise.blocks import worker_count
     from denoise.io.recordings import is_recording, output_name
-    from denoise.jobs.recordings import clean_file
+    from denoise.jobs import bids
+    from denoise.jobs.recordings import clean_file, report_path
 
     worker_count(workers)
     if sfreq is not None and not 0 < sfreq < float("inf"):
         raise ValueError(f"--sfreq {sfreq:g} is not valid. Pass the sampling rate in Hz, such as 250.")
-    accepts = partial(is_recording, any_table=sfreq is not None)
+    dataset = inputs[0] if len(inputs) == 1 and bids.is_dataset(inputs[0]) else None
+
+    def accepts(path: Path) -> bool:
+        if dataset:
+            return bids.is_raw_data(path, dataset) and is_recording(path)
+        return is_recording(path, any_table=sfreq is not None)
+
     single = is_single(inputs, output, accepts)
     if single and format and f".{format}" not in output.name.lower():
         raise ValueError(f"--format {format} contradicts the name {output}. Leave it out.")
@@ -84,4 +91,20 @@ def run(
         overwrite=overwrite,
     )
     rename = partial(output_name, suffix=format)
-    return run_batch(inputs, output, job, accepts=accepts, overwrite=overwrite, rename=rename, scheduler=scheduler)
+
+    def is_finished(target: Path) -> bool:
+        return target.exists() and (not report or report_path(report, target, output).exists())
+
+    code = run_batch(
+        inputs,
+        output,
+        job,
+        accepts=accepts,
+        overwrite=overwrite,
+        rename=rename,
+        is_finished=is_finished,
+        scheduler=scheduler,
+    )
+    if dataset:
+        bids.write_derivative(dataset, output, overwrite=overwrite)
+    return code

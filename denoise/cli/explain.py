@@ -36,6 +36,7 @@ def run(
     window
         Length of a signal's windows in samples. By default 64, or 1 for three channels or more.
     """
+    from denoise.io.safe import as_private_as
     from denoise.jobs.sources import check_outputs, read_pair
     from denoise.report import explain
     from denoise.report.pages.page import PAGE_SUFFIXES
@@ -51,4 +52,5 @@ def run(
         title=f"What PCA finds in {noisy.title(source)}",
         **noisy.options,
     )
-    say(f"{source} -> {page.save(output, overwrite=overwrite)}")
+    with as_private_as(source):
+        say(f"{source} -> {page.save(output, overwrite=overwrite)}")

@@ -99,6 +99,12 @@ def type_by_name(name: str) -> str | None:
     return next((kind for kind, names in _TYPES_BY_NAME.items() if re.fullmatch(names, name, re.IGNORECASE)), None)
 
 
+def is_electrode(name: str) -> bool:
+    """Say whether a name is that of a standard or a numbered electrode."""
+    is_numbered = re.fullmatch(r"eeg.*|(ch(an(nel)?)?|e|[a-h])?[ _]?\d+", name, re.IGNORECASE)
+    return bool(is_numbered) or bool(np.isfinite(_standard_positions(name)[0][0]))
+
+
 def _may_be_eeg(name: str) -> bool:
     return not (_NOT_BRAIN.search(name) or type_by_name(name))
 

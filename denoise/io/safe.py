@@ -2,11 +2,25 @@
 
 import os
 import shutil
-import tempfile
+import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+
+_ALLOWED = ContextVar("allowed", default=0o777)
+
+
+@contextmanager
+def as_private_as(source: Path) -> Iterator[None]:
+    """Within the block, a group or others that may not read `source` get no rights to what is written."""
+    mode = source.stat().st_mode
+    token = _ALLOWED.set(0o700 | (0o070 if mode & 0o040 else 0) | (0o007 if mode & 0o004 else 0))
+    try:
+        yield
+    finally:
+        _ALLOWED.reset(token)
 
 
 def check_writable(folder: Path) -> None:
@@ -42,6 +56,7 @@ def whole_or_nothing(path: str | os.PathLike[str], *, overwrite: bool = False) -
 
     Examples
     --------
+    >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     with whole_or_nothing(Path(folder, "note.txt")) as draft:
     ...         _ = draft.write_text("whole")
@@ -55,7 +70,8 @@ def whole_or_nothing(path: str | os.PathLike[str], *, overwrite: bool = False) -
     own = None
     try:
         drafts.mkdir(parents=True, exist_ok=True)
-        own = Path(tempfile.mkdtemp(prefix=f"{_tag(path)}-", dir=drafts))
+        # On Windows, files that are made in a folder from mkdtemp keep its owner-only rights.
+        (own := drafts / f"{_tag(path)}-{uuid.uuid4().hex[:8]}").mkdir(_ALLOWED.get())
         (own / "new").mkdir()
         yield own / "new" / path.name
         _publish(own, path, overwrite)
@@ -92,6 +108,8 @@ def _publish(own: Path, path: Path, overwrite: bool) -> None:
         if draft.is_file():
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())  # A full disk may show only now, and a power cut must not empty the file.
+        if (mode := draft.stat().st_mode) & 0o777 & ~_ALLOWED.get():
+            draft.chmod(mode & _ALLOWED.get())
         # One file replaces another in a single step; anything more needs the old version kept until the end.
         if os.path.lexists(target) and (len(drafts) > 1 or draft.is_dir()):
             moves.insert(0, (target, own / "old" / draft.name))

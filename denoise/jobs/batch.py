@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from denoise.io.safe import as_private_as
 from denoise.progress import Report, ignore_progress, share_of
 
 # Reads the first path, writes the second through `whole_or_nothing`, and returns what there is to say about it.
@@ -18,7 +19,7 @@ def outcomes(
 ) -> Iterator[tuple[Path, tuple[bool, str]]]:
     """Yield each source as it ends, with whether it succeeded and what to say."""
     sent = {
-        client.submit(_attempt, job, source.absolute(), target.absolute(), ignore_progress, pure=False): source
+        client.submit(_attempt_once, job, source.absolute(), target.absolute(), _version(target), pure=False): source
         for source, target in targets.items()
         if client and not spreads_itself(source)
     }
@@ -37,11 +38,23 @@ def outcomes(
                 yield sent[future], (False, describe(error))
 
 
+def _version(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _attempt_once(job: Job, source: Path, target: Path, before: int | None) -> tuple[bool, str]:
+    """Dask runs a finished task again when the worker that held its result dies."""
+    if _version(target) != before:
+        return True, "written by a worker that was lost afterwards"
+    return _attempt(job, source, target, ignore_progress)
+
+
 def _attempt(job: Job, source: Path, target: Path, progress: Report) -> tuple[bool, str]:
     try:
         if not source.exists():
             raise FileNotFoundError(f"{source} does not exist.")
-        return True, job(source, target, progress)
+        with as_private_as(source):
+            return True, job(source, target, progress)
     except Exception as error:
         return False, describe(error)
 

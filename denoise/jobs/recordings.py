@@ -1,13 +1,15 @@
 """From one recording to another, and to a page of what changed."""
 
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import mne
 
 from denoise.eeg import Cleaner
-from denoise.io.recordings import check_writable, read_recording, write_recording
+from denoise.io.recordings import Annotation, check_writable, is_fif, read_recording, write_recording
 from denoise.io.safe import check_free
+from denoise.jobs import bids
 from denoise.jobs.targets import check_not_input
 from denoise.progress import Report
 
@@ -15,8 +17,13 @@ _MOST_IN_MEMORY = 8_000_000  # samples
 
 
 def _is_long(inst: Any) -> bool:
-    """A long recording is cleaned as it is written, which takes a second pass to find its annotations."""
+    """A long recording is cleaned as it is written."""
     return isinstance(inst, mne.io.BaseRaw) and inst.n_times * inst.info["nchan"] > _MOST_IN_MEMORY
+
+
+def report_path(reports: Path, target: Path, folder: Path) -> Path:
+    """Return the page of an output in a batch."""
+    return reports / f"{target.absolute().relative_to(folder.absolute())}.html"
 
 
 def clean_file(
@@ -32,7 +39,11 @@ def clean_file(
 ) -> str:
     """Read, clean and write one recording, and say what each step did."""
     if report and folder:
-        report = report / f"{target.absolute().relative_to(folder)}.html"
+        report = report_path(report, target, folder)
+        if target.exists() and not overwrite:  # only the page is missing, and the output must stay
+            with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+                settings: dict[str, Any] = {"options": options, "sfreq": sfreq, "folder": None, "overwrite": False}
+                return clean_file(source, Path(scratch, target.name), progress, report=report, **settings)
     if report:
         check_not_input(report, source)
         check_free(report, overwrite=overwrite)
@@ -42,11 +53,22 @@ def clean_file(
         check_writable(recording, target, overwrite=overwrite)
         is_list = isinstance(recording.inst, list)
         originals = recording.inst if is_list else [recording.inst]
+        bids.apply_sidecars(originals[0], recording.path)
+        # Only FIF needs its annotations before its samples, which costs a long recording a second pass.
+        marks_later = options["annotate"] and not is_fif(target) and isinstance(originals[0], mne.io.BaseRaw)
+        options = options | {"annotate": options["annotate"] and not marks_later}
         cleaners = [Cleaner(**options, progress=progress).fit(inst) for inst in originals]
         cleaned = [
             cleaner.apply(inst, preload=not _is_long(inst)) for cleaner, inst in zip(cleaners, originals, strict=True)
         ]
-        notes = write_recording(cleaned if is_list else cleaned[0], recording, target, overwrite=overwrite)
+
+        def added() -> list[Annotation]:
+            spans = cleaners[0].summary_.marked if marks_later else ()
+            return recording.filled + [Annotation(span.start, span.stop - span.start, span.label) for span in spans]
+
+        notes = write_recording(cleaned if is_list else cleaned[0], recording, target, added=added, overwrite=overwrite)
+        if folder:
+            bids.write_channels(cleaned[0].info["bads"], recording.path, target)
         lines = [line for cleaner in cleaners for line in str(cleaner.summary_).split("\n")]
         lines += [f"note: {note}" for note in recording.notes + notes]
         if report:

@@ -1,6 +1,5 @@
 """Reading any one input for `denoise compare` and `denoise explain`."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,6 @@ from denoise.subjects.kinds import is_signal_shape
 
 # Of a stack: enough planes to help each other as they do in `denoise image`, and few enough for the slow rivals.
 _MOST_PLANES, _MOST_PIXELS = 12, 1 << 22
-_SECONDS = re.compile(r"(t|time)?\W*_?\(?(s|secs?|seconds)\)?\]?|times?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -108,16 +106,14 @@ def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> InputD
     import pandas as pd
 
     from denoise.io.tables import read_table, signal_columns
+    from denoise.io.tables.clock import rate_of, seconds_of
 
     table = read_table(path)
     signals = signal_columns(table, columns)
     frame = pd.DataFrame(
         np.transpose([table.numbers(each) for each in signals]), columns=[each.name for each in signals]
     )
-    for clock in table.columns:
-        known = np.flatnonzero(np.isfinite(clock.values))
-        if sfreq is None and _SECONDS.fullmatch(clock.name.strip()) and len(known) > 1:
-            step = (clock.values[known[-1]] - clock.values[known[0]]) / (known[-1] - known[0])
-            # A bare "time" that advances by 1 or more is as likely to be in milliseconds or samples.
-            sfreq = float(f"{1 / step:.5g}") if 0 < step < 1 else None
+    # A time that advances by 1 or more is as likely to be in milliseconds or samples.
+    if sfreq is None and (rate := rate_of(seconds_of(table)) or 0) > 1:
+        sfreq = rate
     return InputData(frame, {"sfreq": sfreq})

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+_OUTPUT_MARK = ".denoised"
+
 
 def has_suffix(*suffixes: str) -> Callable[[Path], bool]:
     """Make a test for names that end in one of the lower-case suffixes, in any letter case."""
@@ -15,7 +17,7 @@ def has_suffix(*suffixes: str) -> Callable[[Path], bool]:
 def check_not_input(target: Path, *sources: Path) -> None:
     """Raise ValueError if writing `target` would replace or alter one of the sources."""
     for source in sources:
-        new, old = target.resolve(), source.resolve()
+        new, old = _real(target), _real(source)
         if new.is_relative_to(old) or old.is_relative_to(new) or (new.exists() and old.exists() and new.samefile(old)):
             raise ValueError(f"{target} would replace the input {source}. Choose another output.")
 
@@ -57,7 +59,7 @@ def _is_folder(path: Path, accepts: Callable[[Path], bool]) -> bool:
 
 
 def _walk(folder: Path, accepts: Callable[[Path], bool], output: Path) -> Iterator[Path]:
-    """Yield the visible files at any depth, without entering links or the output folder."""
+    """Yield the visible files at any depth, without entering links or output folders."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
@@ -65,23 +67,35 @@ def _walk(folder: Path, accepts: Callable[[Path], bool], output: Path) -> Iterat
             warnings.warn(f"{path} is passed over, because it may not be read.", stacklevel=1)
         elif not _is_folder(path, accepts):
             yield path
-        elif not path.is_symlink() and path.resolve() != output:
+        elif not path.is_symlink() and path.resolve() != output and not (path / _OUTPUT_MARK).exists():
             yield from _walk(path, accepts, output)
 
 
-def plan(targets: dict[Path, Path], overwrite: bool, refuse: Callable[[str], None]) -> tuple[dict[Path, Path], int]:
+def mark_output(folder: Path, inputs: Sequence[Path]) -> None:
+    """Mark an output folder that lies inside an input, so that later runs do not take its files for inputs."""
+    if folder.is_dir() and any(_real(path) in folder.resolve().parents for path in inputs):
+        (folder / _OUTPUT_MARK).touch()
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # before Python 3.13, `resolve` raises on a looping link
+
+
+def plan(
+    targets: dict[Path, Path], is_finished: Callable[[Path], bool], refuse: Callable[[str], None]
+) -> tuple[dict[Path, Path], int]:
     """Give the outputs of a batch that are still to write, and the number already finished."""
-    sources = {source.resolve() for source in targets}
+    sources = set(map(_real, targets))
     claims = Counter(str(target).casefold() for target in targets.values())  # Many disks ignore letter case.
     pending, finished = {}, 0
     for source, target in targets.items():
         if not source.exists():
             refuse(f"{source} does not exist.")
-        elif target.resolve() in sources:
+        elif _real(target) in sources:
             refuse(f"{source}: its output {target} would replace an input. Choose another folder.")
         elif claims[str(target).casefold()] > 1:
             refuse(f"{source}: another input would also be written to {target}. Rename one, or run them apart.")
-        elif target.exists() and not overwrite:
+        elif is_finished(target):
             finished += 1
         else:
             pending[source] = target

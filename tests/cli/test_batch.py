@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from denoise.cli.app import expanded
 from denoise.cli.batch import run_batch
 from denoise.io.safe import whole_or_nothing
+from denoise.jobs.batch import _attempt_once
 from denoise.jobs.targets import has_suffix
 
 
@@ -74,8 +76,36 @@ def test_a_second_run_skips_what_is_finished(capsys):
 
 def test_an_output_folder_inside_the_input_is_not_read_again():
     make("a.txt")
-    assert batch(".") == batch(".") == 0
-    assert found() == {"a.txt": "A"}
+    assert batch(".") == batch(".") == batch(".", output="again") == 0
+    assert found() == found("again") == {"a.txt": "A", ".denoised": ""}
+
+
+def test_a_looping_link_does_not_stop_the_rest(capsys):
+    make("in/a.txt")
+    Path("in/loop.txt").symlink_to("loop.txt")
+    assert batch("in") == 1
+    assert found() == {"a.txt": "A"} and "loop.txt" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("mode, others", [(0o600, 0), (0o640, 0o040), (0o444, 0o044)])
+def test_an_output_is_as_private_as_its_input(mode, others):
+    make("a.txt")
+    Path("a.txt").chmod(mode)
+    assert batch("a.txt", output="b.txt") == 0
+    Path("usual").touch()
+    assert Path("b.txt").stat().st_mode & 0o644 == 0o600 | (others & Path("usual").stat().st_mode)
+
+
+def test_a_task_that_dask_runs_again_keeps_its_finished_file():
+    make("a.txt")
+    task = partial(_attempt_once, partial(shout, overwrite=False), Path("a.txt"), Path("b.txt"), None)
+    assert task() == (True, "done")
+    assert task() == (True, "written by a worker that was lost afterwards")
+
+
+def test_wildcards_are_expanded_for_windows():
+    make("a[1].png", "b.png", "c.txt")
+    assert expanded(["image", "*.png", "a[1].p?g", "*.tif"]) == ["image", "a[1].png", "b.png", "a[1].png", "*.tif"]
 
 
 def test_inputs_of_one_name_keep_their_folders():
@@ -131,7 +161,7 @@ sys.exit(main(["image", "a.png", "-o", "b.png", "--overwrite"]))
 """
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_ctrl_c_or_kill_leaves_everything_as_it_was(stop):
     make("a.png", "b.png")
     with subprocess.Popen([sys.executable, "-c", STALLED_WRITE], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
@@ -152,4 +182,4 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_work(monkeypatch
         batch("a.txt", "b.txt", output="locked/new")
     with pytest.warns(UserWarning, match="locked is passed over"):
         assert batch(".") == 0
-    assert set(found()) == {"a.txt", "b.txt"}
+    assert set(found()) == {"a.txt", "b.txt", ".denoised"}

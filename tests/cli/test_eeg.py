@@ -130,3 +130,13 @@ def test_what_cannot_be_mended_is_marked_in_each_format(name, in_memory, tmp_pat
     assert 10 not in mne.make_fixed_length_epochs(mne.io.read_raw(tmp_path / name), 2, preload=True).selection
     assert run(tmp_path / "in_raw.fif", "-o", tmp_path / name, "--no-annotate", "--overwrite") == 0
     assert len(mne.make_fixed_length_epochs(mne.io.read_raw(tmp_path / name), 2, preload=True)) == 20
+
+
+def test_resuming_with_reports_writes_the_missing_pages_and_keeps_the_outputs(tmp_path):
+    (tmp_path / "in").mkdir()
+    mne.io.read_raw(SAMPLE).crop(0, 8).save(tmp_path / "in/a_raw.fif")
+    assert run(tmp_path / "in", "-o", tmp_path / "out") == 0
+    written = (tmp_path / "out/a_raw.fif").stat().st_mtime_ns
+    assert run(tmp_path / "in", "-o", tmp_path / "out", "--report", tmp_path / "pages") == 0
+    assert (tmp_path / "pages/a_raw.fif.html").exists()
+    assert [(path.name, path.stat().st_mtime_ns) for path in (tmp_path / "out").iterdir()] == [("a_raw.fif", written)]

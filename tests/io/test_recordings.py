@@ -1,3 +1,4 @@
+import sys
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from denoise.io.recordings import Source, is_recording, output_name, read_recording, write_recording
+from denoise.io.recordings import Annotation, Source, is_recording, output_name, read_recording, write_recording
 
 SUFFIXES = [".fif", ".edf", ".bdf", ".vhdr", ".set"]
 DATE = datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC)
@@ -45,7 +46,7 @@ def relative_events(raw):
 @pytest.mark.parametrize("meas_date", [DATE, None])
 def test_samples_events_and_annotations_come_back(suffix, meas_date, tmp_path, monkeypatch):
     monkeypatch.setattr("denoise.io.recordings.source._PIECE_VALUES", 3333)
-    monkeypatch.setattr("denoise.io.recordings.edf._CHUNK_VALUES", 3333)
+    monkeypatch.setattr("denoise.io.recordings.edf_writing._CHUNK_VALUES", 3333)
     raw, path = make_raw(meas_date=meas_date), tmp_path / f"out_raw{suffix}"
     written(raw, path)
     back = mne.io.read_raw(path)
@@ -142,15 +143,10 @@ def test_a_clinical_edf_keeps_its_other_signals(tmp_path, rng):
     edfio.Edf(signals).write(tmp_path / "in.edf")
     source = read_recording(tmp_path / "in.edf")
     assert source.inst.get_channel_types() == ["eeg", "misc", "misc", "misc"]
-    write_recording(source.inst, source, tmp_path / "out.edf")
-    assert [signal.physical_dimension for signal in edfio.read_edf(tmp_path / "out.edf").signals] == [
-        "uV",
-        "%",
-        "V",
-        "l/s",
-    ]
+    write_recording(source.inst, source, tmp_path / "out.bdf")
+    assert [x.physical_dimension for x in edfio.read_bdf(tmp_path / "out.bdf").signals] == ["uV", "%", "V", "l/s"]
     tops = source.inst.get_data().max(axis=1, keepdims=True)
-    assert_allclose(mne.io.read_raw(tmp_path / "out.edf").get_data() / tops, source.inst.get_data() / tops, atol=1e-5)
+    assert_allclose(mne.io.read_raw(tmp_path / "out.bdf").get_data() / tops, source.inst.get_data() / tops, atol=1e-5)
 
 
 @pytest.mark.parametrize("suffix", [".fif", ".edf", ".bdf", ".set"])
@@ -166,7 +162,13 @@ def test_a_truncated_file_is_refused(suffix, share, tmp_path):
 def test_slow_channels_keep_their_samples_however_they_are_read(tmp_path, rng):
     rates = {"Cz": 200, "Oz": 100, "SpO2": 1, "Trigger": 10}
     signals = [
-        edfio.EdfSignal(rng.integers(0, 99, 90 * rate) * 1.0, rate, label=name, physical_range=(-32768, 32767))
+        edfio.EdfSignal(
+            rng.integers(0, 99, 90 * rate) * 1.0,
+            rate,
+            label=name,
+            physical_range=(-32768, 32767),
+            physical_dimension="V",
+        )
         for name, rate in rates.items()
     ]
     edfio.Edf(signals, annotations=[edfio.EdfAnnotation(30, 30, "N2")]).write(tmp_path / "in.edf")
@@ -179,13 +181,72 @@ def test_slow_channels_keep_their_samples_however_they_are_read(tmp_path, rng):
     assert [(note["onset"], note["description"]) for note in raw.annotations] == [(30, "N2")]
 
 
-def test_an_edf_with_pauses_is_refused(tmp_path):
-    written(make_raw(n_times=2500, meas_date=None), path := tmp_path / "in.edf")
-    path.write_bytes(path.read_bytes().replace(b"EDF+C", b"EDF+D"))
-    read_recording(path)
-    path.write_bytes(path.read_bytes().replace(b"+8\x14\x14", b"+9\x14\x14"))
-    with pytest.raises(ValueError, match="pauses"):
-        read_recording(path)
+def test_pauses_become_joins_and_events_move_with_their_samples(tmp_path):
+    signal = edfio.EdfSignal(np.arange(600.0), 100, label="Cz", physical_dimension="uV")
+    edfio.Edf([signal], annotations=[edfio.EdfAnnotation(5.5, None, "tone")]).write(path := tmp_path / "in.edf")
+    stored = path.read_bytes().replace(b"EDF+C", b"EDF+D").replace(b"+5\x14", b"+9\x14").replace(b"+5.5", b"+9.5")
+    path.write_bytes(stored.replace(b"+4\x14", b"+8\x14"))
+    source = read_recording(path)
+    notes = [(note["onset"], note["description"]) for note in source.inst.annotations]
+    assert notes == [(4, "BAD boundary"), (4, "EDGE boundary"), (5.5, "tone")]
+    assert "pauses" in write_recording(source.inst, source, tmp_path / "out_raw.fif")[0]
+    write_recording(source.inst, source, tmp_path / "out.edf", added=lambda: [Annotation(4.25, 0.5, "BAD_denoise")])
+    copy = edfio.read_edf(tmp_path / "out.edf")
+    assert copy.reserved == "EDF+D" and [(x.onset, x.text) for x in copy.annotations] == [
+        (8.25, "BAD_denoise"),
+        (9.5, "tone"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "unit, size", [("uv", 1), ("UV", 1), ("µV", 1), ("microV", 1), ("mv", 1e-3), ("nV", 1e3), ("", 1), ("", 1e-3)]
+)
+@pytest.mark.parametrize("suffix", [".edf", ".vhdr"])
+def test_every_spelling_of_a_voltage_is_scaled_and_nothing_else_is(suffix, unit, size, tmp_path, rng):
+    values, path = rng.normal(0, 20, 500), tmp_path / f"in{suffix}"
+    if suffix == ".edf":
+        rows = {"Cz": (values * size, "unit"), "Stage": (values, ""), "Skin": (values, "uS")}
+        edfio.Edf([edfio.EdfSignal(x, 100, label=name, physical_dimension=u) for name, (x, u) in rows.items()]).write(
+            path
+        )
+        path.write_bytes(path.read_bytes().replace(b"unit    ", unit.encode("latin-1").ljust(8)))
+    else:
+        written(mne.io.RawArray([values * 1e-6] * 3, mne.create_info(["Cz", "Stage", "Skin"], 100, "eeg")), path)
+        header = path.read_text("utf-8").replace("Cz,,1,µV", f"Cz,,{size if unit else 1},{unit}")
+        path.write_text(header.replace("ge,,1,µV", "ge,,1,ARU").replace("in,,1,µV", "in,,1,µS"), "utf-8")
+    source = read_recording(path)
+    assert source.inst.get_channel_types() == ["eeg", "misc", "misc"]
+    assert_allclose(source.inst.get_data() * [[1e6], [1], [1]], [values] * 3, atol=0.01)
+    assert any("no unit" in note for note in source.notes) == (suffix == ".edf" and not unit)
+
+
+def test_eeglab_trigger_codes_stay_whole(tmp_path):
+    raw = make_raw().apply_function(lambda codes: codes * 1e-6, picks="stim").set_annotations(None)
+    written(raw, tmp_path / "in.set")
+    assert_array_equal(relative_events(read_recording(tmp_path / "in.set").inst), relative_events(make_raw()))
+
+
+def test_only_a_true_part_of_a_split_fif_is_passed_over(tmp_path):
+    raw = mne.io.RawArray(np.zeros((4, 200_000)), mne.create_info(4, 1000, "eeg"))
+    raw.save(tmp_path / "long_raw.fif", split_size="3MB")
+    for name in ("rest_raw.fif", "rest_raw-1.fif"):
+        make_raw().save(tmp_path / name, verbose="error")
+    assert {path.name for path in tmp_path.iterdir() if not is_recording(path)} == {"long_raw-1.fif"}
+
+
+def test_maxshield_data_is_read(tmp_path):
+    raw = make_raw()
+    with raw.info._unlock():
+        raw.info["maxshield"] = True
+    raw.save(tmp_path / "in_raw.fif")
+    assert read_recording(tmp_path / "in_raw.fif").inst.info["maxshield"]
+
+
+def test_a_format_that_needs_a_package_names_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "defusedxml", None)
+    (tmp_path / "in.nedf").write_bytes(b"<nedf>\0")
+    with pytest.raises(ImportError, match="pip install defusedxml"):
+        read_recording(tmp_path / "in.nedf")
 
 
 def table(path, header, rows):
@@ -217,6 +278,25 @@ def test_muse_lsl_with_markers_and_a_dropout(tmp_path, rng):
     }
 
 
+@pytest.mark.parametrize("counted", [False, True])
+def test_lost_packets_leave_the_rate_and_later_samples_where_they_were(counted, tmp_path, rng):
+    kept = np.r_[[True] * 12, np.repeat(rng.random(299) > 0.05, 12), [True] * 12]
+    times = np.arange(len(kept)) / 256
+    values = 20 * np.sin(2 * np.pi * 50 * times) + rng.normal(0, 1, (2, len(kept)))
+    if counted:
+        header = (
+            "%OpenBCI\n%Number of channels = 2\n%Sample Rate = 256 Hz\nSample Index,EXG Channel 0,EXG Channel 1,Other"
+        )
+    else:
+        header = "timestamps,TP9,AF7,Other"
+    first = np.arange(len(kept)) % 256 if counted else (1.7e9 + times).round(3)
+    source = read_recording(table(tmp_path / "in.csv", header, np.c_[first, values.T, 0 * times][kept]))
+    assert source.inst.info["sfreq"] == 256 and source.notes[-1].endswith("Other")
+    assert_allclose(source.inst.get_data()[:, kept], values[:, kept] * 1e-6)
+    assert np.std(source.inst.get_data()[:, ~kept] * 1e6 - values[:, ~kept]) < 5
+    assert sum(note.duration for note in source.filled) * 256 == pytest.approx(np.sum(~kept))
+
+
 def test_mind_monitor_events_are_not_samples(tmp_path, rng):
     rows = [[f"2017-11-02 12:33:{row / 256:06.3f}", *rng.normal(800, 30, 5).round(3)] for row in range(900)]
     rows.insert(256, [rows[256][0], *[""] * 5, "/muse/elements/blink"])
@@ -239,7 +319,7 @@ def test_a_plain_table_needs_a_rate_and_may_be_in_volts(unit, tmp_path, rng):
 
 def test_which_files_of_a_folder_are_recordings(tmp_path):
     main = ["a.vhdr", "b.set", "c_raw.fif", "D.EDF", "nihon.eeg", "s_split-01_meg.fif"]
-    for name in [*main, "a.eeg", "a.vmrk", "b.fdt", "c_raw-1.fif", "c-trans.fif", "s_split-02_meg.fif", "events.tsv"]:
+    for name in [*main, "a.eeg", "a.vmrk", "b.fdt", "c-trans.fif", "s_split-02_meg.fif", "events.tsv"]:
         (tmp_path / name).touch()
     assert {path.name for path in tmp_path.iterdir() if is_recording(path)} == set(main)
     assert [output_name(Path(name)) for name in ("a.vhdr", "b.gdf", "c.fif.gz")] == ["a.vhdr", "b_raw.fif", "c.fif.gz"]

@@ -40,7 +40,7 @@ def set_aside(data: np.ndarray, sfreq: float) -> list[tuple[Pulse, np.ndarray]]:
     taken, done = [], 0
     for start, stop in runs(suspect.any(axis=0)):
         if stop > done and (pulse := _pulse(data, start, stop, suspect[:, start:stop].any(axis=1), sfreq)):
-            taken.append((pulse, _bridge(data, pulse, sfreq)))
+            taken.append((pulse, bridge(data, pulse, sfreq)))
             done = pulse.stop
     return taken
 
@@ -74,7 +74,7 @@ def _pulse(data: np.ndarray, start: int, stop: int, suspects: np.ndarray, sfreq:
     return Pulse(near.start + first, near.start + last, channels, seconds <= _HUGE or last - first == 1)
 
 
-def _bridge(data: np.ndarray, pulse: Pulse, sfreq: float) -> np.ndarray:
+def bridge(data: np.ndarray, pulse: Pulse, sfreq: float) -> np.ndarray:
     """Carry any hum on through the pulse, since a hole in it would spread too, and join the rest by a line."""
     near = around(pulse.start, pulse.stop, round(_CONTEXT * sfreq), data.shape[1])
     values, hole = data[pulse.channels, near], np.zeros(near.stop - near.start, bool)

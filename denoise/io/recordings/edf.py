@@ -1,179 +1,106 @@
-"""Writing EDF+ and BDF+ piece by piece, with exact trigger codes.
+"""Reading EDF and BDF, and copying them with new samples.
 
-MNE's export and edfio need the whole recording in memory, and the former rescales trigger codes.
+MNE describes the recording. It does not read the samples: it takes unknown units for volts, resamples each piece of a
+slow channel on its own, and passes over pauses.
 """
 
-import math
-import tempfile
-from collections.abc import Iterator
+import shutil
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+import mne
 import numpy as np
+from scipy.ndimage import map_coordinates
 
-from denoise.io.recordings import edf_header
-from denoise.io.recordings.source import Annotation, Source, in_volts, is_stim, marks, pieces, start_time
+from denoise.eeg.channels import is_electrode, type_by_name
+from denoise.io.recordings.edf_file import EdfFile
+from denoise.io.recordings.samples import Layout, add_changes
+from denoise.io.recordings.source import Added, Annotation, ComputedRaw, Source, changes, set_types, volts_in
 
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_COARSE_MICROVOLTS = 0.5
-_CHUNK_VALUES = 1 << 21
-
-
-def check(raw: Any) -> None:
-    for name in raw.ch_names:
-        if len(name) > edf_header.SIGNAL_FIELDS["label"] or not (name.isascii() and name.isprintable()):
-            raise ValueError(f"EDF and BDF hold channel names of up to 16 ASCII characters, not {name!r}. Write FIF.")
+_MARGIN = 32  # a cubic spline forgets its ends within this many samples
+_ORDERS = {"stim": 0, "eeg": 3}  # other kinds are joined by straight lines, which never overshoot
+_STATUS_BITS = (1 << 17) - 1  # as in MNE; the higher bits of BioSemi's Status describe the amplifier
+_USUAL_VOLTS, _GUESSES = 2e-5, {"V": 1.0, "mV": 1e-3, "uV": 1e-6}
 
 
-def write(raw: Any, source: Source, path: Path) -> list[str]:
-    """Write `raw`, and return notes on what the format changed."""
-    family, width = ("BDF", 3) if path.suffix.lower() == ".bdf" else ("EDF", 2)
-    volts, sfreq = in_volts(raw), raw.info["sfreq"]
-    length, seconds = _record_size(raw.n_times, sfreq)
-    n_records = -(-raw.n_times // length)
-    notes, annotations = [], marks(raw)
-    if padding := n_records * length - raw.n_times:
-        annotations.append(Annotation(raw.n_times / sfreq, padding / sfreq, "BAD_ACQ_SKIP", ()))
-        notes.append(f"{padding} samples of padding fill the last {family} record, marked BAD_ACQ_SKIP")
-    identity, fraction = _identity(raw)
-    if raw.info["meas_date"] and identity["recording"].startswith("Startdate X"):
-        notes.append(f"{family} cannot hold a date outside 1985-2084, so it is left out")
-    texts = _annotation_records(annotations, n_records, float(seconds), fraction, width)
-
-    # The header needs each channel's range, so the samples wait on disk instead of being cleaned twice.
-    with tempfile.TemporaryFile(dir=path.parent) as spool, path.open("wb") as file:
-        lowest, highest, codes = _spool(raw, np.where(volts, 1e6, 1), spool)
-        # Microvolts past 10 V, as on a DC input, need more than the header's 8 characters.
-        scales = np.where(volts & (np.maximum(-lowest, highest) > 9e6), 1e-6, 1)
-        units = [("uV" if scale == 1 else "V") * bool(is_volts) for scale, is_volts in zip(scales, volts, strict=True)]
-        ranges = zip(raw.ch_names, units, lowest * scales, highest * scales, codes, strict=True)
-        top = (1 << 8 * width - 1) - 1
-        signals = [
-            {"label": name, "record_samples": length, "digital_low": -top - 1, "digital_high": top}
-            | (_code_range(name, low, high, top) if is_code else _physical_range(name, low, high))
-            | {"unit": unit or source.units.get(name, ""), "filters": _filters(raw.info)}
-            for name, unit, low, high, is_code in ranges
-        ]
-        lows, highs = (np.array([float(str(signal[end])) for signal in signals]) / scales for end in ("low", "high"))
-        steps = (highs - lows) / (2 * top + 1)
-        timing = {
-            "label": f"{family} Annotations",
-            "record_samples": texts.shape[1] // width,
-            "unit": "",
-            "filters": "",
-        }
-        signals.append(signals[0] | timing | {"low": -1, "high": 1})
-        header = {"version": "0" if width == 2 else "\xffBIOSEMI", "kind": f"{family}+C"}
-        file.write(edf_header.encode(header | identity | {"n_records": n_records, "record_seconds": seconds}, signals))
-
-        done = 0
-        for records in _records(spool, len(steps), length):
-            digital = (np.rint((records - lows[:, None]) / steps[:, None]) - top - 1).clip(-top - 1, top)
-            packed = digital.astype("<i4", order="C")[..., None].view(np.uint8)[..., :width].reshape(len(records), -1)
-            file.write(np.hstack([packed, texts[done : done + len(records)]]).data)
-            done += len(records)
-    is_eeg = np.array(raw.get_channel_types()) == "eeg"
-    if (step := steps[is_eeg].max(initial=0)) > _COARSE_MICROVOLTS:
-        notes.append(f"{family} stores the widest-ranging channel in steps of {step:.2g} uV; FIF is finer")
-    return notes
+def read(path: Path) -> Source:
+    file = EdfFile(path)
+    described = mne.io.read_raw(path, encoding="latin1", verbose="error").set_annotations(None)
+    labels, units = ([file.signals[index][key].strip(" \0") for index in file.rows] for key in ("label", "unit"))
+    volts, notes = list(map(volts_in, units)), []
+    if blank := [row for row, unit in enumerate(units) if not unit and is_electrode(labels[row])]:
+        guess = _likely_unit(file, blank)
+        volts = [_GUESSES[guess] if row in blank else factor for row, factor in enumerate(volts)]
+        notes.append(f"{len(blank)} electrodes state no unit, and are taken by their size to be in {guess}")
+    kinds = [type_by_name(label) or ("eeg" if x else "misc") for label, x in zip(labels, volts, strict=True)]
+    set_types(described, kinds, list(map(bool, volts)))
+    factors = [1 if kind == "stim" else factor or 1 for kind, factor in zip(kinds, volts, strict=True)]
+    scalings = np.array([file.scaling(row) for row in range(len(labels))]) * np.c_[factors]
+    is_status = [file.width == 3 and label.lower() == "status" for label in labels]
+    raw = ComputedRaw(described, partial(_samples, file.layout, scalings, kinds, is_status))
+    lost = ["the header's descriptions of each channel", *_set_timeline(raw, file)]
+    lost += ["the slower channels' own rates"] * (len(set(file.layout.counts)) > 1)
+    stated = {name: unit for name, unit, factor in zip(raw.ch_names, units, volts, strict=True) if not factor}
+    return Source(path, raw, stated, notes, partial(_copy, path, raw, scalings[:, 0]), ", ".join(lost))
 
 
-def _record_size(n_samples: int, sfreq: float) -> tuple[int, str]:
-    """Return the samples and seconds of a record: true to the rate, needing no padding if possible, and near 1 s."""
-    choices = []
-    for length in range(max(1, round(sfreq / 20)), math.ceil(10 * sfreq) + 1):
-        seconds = f"{length / sfreq:.7f}"[:8].rstrip("0").rstrip(".")
-        drift = max(abs(float(seconds) * sfreq / length - 1), 1e-12)
-        pads = n_samples % length > 0 or length > 2 * sfreq
-        choices.append((drift, pads, abs(math.log(length / sfreq)), length, seconds))
-    return min(choices)[3:]
+def _likely_unit(file: EdfFile, rows: list[int]) -> str:
+    views = file.layout.views(next(file.layout.pieces()))
+    size = np.median([np.std(file.layout.decode(views[row])) * abs(file.scaling(row)[0]) for row in rows])
+    return min(_GUESSES, key=lambda unit: abs(np.log((size or 1) * _GUESSES[unit] / _USUAL_VOLTS)))
 
 
-def _spool(raw: Any, scales: np.ndarray, spool: IO[bytes]) -> tuple[np.ndarray, ...]:
-    """Write the samples as float32. Return each channel's lowest and highest, and whether it holds trigger codes."""
-    lows, highs, codes = np.full(len(scales), np.inf), np.full(len(scales), -np.inf), is_stim(raw)
-    for piece in pieces(raw, scales):
-        piece = piece.astype(np.float32, order="C")
-        lows, highs = np.minimum(lows, piece.min(axis=0)), np.maximum(highs, piece.max(axis=0))
-        if (missing := ~np.isfinite(lows + highs)).any():
-            raise ValueError(
-                f"{raw.ch_names[missing.argmax()]} has missing samples, which EDF and BDF cannot hold. Write FIF."
-            )
-        codes[codes] = (piece[:, codes] % 1 == 0).all(axis=0)
-        spool.write(piece.data)
-    return lows, highs, codes
-
-
-def _records(spool: IO[bytes], n_channels: int, length: int) -> Iterator[np.ndarray]:
-    """Yield (records, channels, samples), repeating the last sample to fill the last record."""
-    spool.seek(0)
-    n_values = n_channels * length * max(1, _CHUNK_VALUES // (n_channels * length))
-    while chunk := spool.read(4 * n_values):
-        samples = np.frombuffer(chunk, np.float32).reshape(-1, n_channels)
-        yield np.pad(samples, ((0, -len(samples) % length), (0, 0)), "edge").reshape(-1, length, n_channels).mT
-
-
-def _code_range(name: str, low: float, high: float, top: int) -> dict[str, object]:
-    """Return a range with one digital step to a code."""
-    shift = 0 if -top - 1 <= low and high <= top else int(low) + top + 1
-    # MNE reads channels of these names as stored, whatever the header says.
-    if shift and (high - low > 2 * top + 1 or high > 5e7 or name.lower() in ("status", "trigger")):
-        raise ValueError(
-            f"{name} has trigger codes up to {high:.0f}, past the {top} that this format holds. Write FIF or BDF."
-        )
-    return {"low": shift - top - 1, "high": shift + top}
-
-
-def _physical_range(name: str, low: float, high: float) -> dict[str, object]:
-    """Return the tightest bounds that fit in 8 characters."""
-    if low == high:
-        high = low + 1
-    for decimals in range(6, -1, -1):
-        scale = 10**decimals
-        bounds = (f"{math.floor(low * scale) / scale:.{decimals}f}", f"{math.ceil(high * scale) / scale:.{decimals}f}")
-        if max(map(len, bounds)) <= 8:
-            return dict(zip(("low", "high"), bounds, strict=True))
-    raise ValueError(
-        f"{name} reaches {max(-low, high):.3g}, too large for an EDF header. Check its unit, or write FIF."
-    )
-
-
-def _filters(info: Any) -> str:
-    return f"HP:{info['highpass']:g}Hz LP:{info['lowpass']:g}Hz"
-
-
-def _identity(raw: Any) -> tuple[dict[str, Any], float]:
-    """Return the patient, recording, date and time fields, and the fraction of a second that they leave out."""
-    subject = raw.info["subject_info"] or {}
-    name = "_".join(filter(None, (subject.get(part) for part in ("first_name", "middle_name", "last_name"))))
-    sex = {1: "M", 2: "F"}.get(subject.get("sex", 0))
-    parts = (subject.get("his_id"), sex, _day(subject.get("birthday")), name)
-    patient = " ".join("_".join(str(part or "X").split()) for part in parts).encode("ascii", "replace").decode()
-    start = start_time(raw)
-    if start is None or not 1985 <= start.year <= 2084:
-        return {"patient": patient, "recording": "Startdate X X X X", "date": "01.01.85", "time": "00.00.00"}, 0.0
-    when = {"recording": f"Startdate {_day(start)} X X X", "date": f"{start:%d.%m.%y}", "time": f"{start:%H.%M.%S}"}
-    return {"patient": patient} | when, start.microsecond / 1e6
-
-
-def _day(date: Any) -> str | None:
-    return date and f"{date.day:02}-{_MONTHS[date.month - 1]}-{date.year}"
-
-
-def _annotation_records(
-    annotations: list[Annotation], n_records: int, seconds: float, offset: float, width: int
+def _samples(
+    layout: Layout, scalings: np.ndarray, kinds: list[str], is_status: list[bool], start: int, stop: int
 ) -> np.ndarray:
-    """Return (records, bytes): each record's start time, and an even share of the annotations."""
-    records = [f"{_seconds(offset + index * seconds, '+')}\x14\x14\0" for index in range(n_records)]
-    for index, (onset, duration, text, channels) in enumerate(annotations):
-        text = "".join(letter if letter >= " " else " " for letter in text)  # control characters are the separators
-        timing = _seconds(offset + onset, "+") + (f"\x15{_seconds(duration, '')}" if duration else "")
-        for label in [f"{text}@@{channel}" for channel in channels] or [text]:  # MNE's mark for one channel
-            records[index * n_records // len(annotations)] += f"{timing}\x14{label}\x14\0"
-    encoded = [record.encode(errors="replace") for record in records]
-    size = -(-max(map(len, encoded)) // width) * width
-    return np.array(encoded, f"S{size}").view(np.uint8).reshape(n_records, size)
+    """Slower channels are interpolated so that any piece agrees with the whole, and their own samples stay."""
+    fastest, margin = max(layout.counts), -(-_MARGIN // min(layout.counts)) * (len(set(layout.counts)) > 1)
+    records = slice(max(start // fastest - margin, 0), -(-stop // fastest) + margin)
+    start, stop = start - records.start * fastest, stop - records.start * fastest
+    samples = np.empty((len(kinds), stop - start))
+    for row, (view, (step, zero)) in enumerate(zip(layout.views(records), scalings, strict=True)):
+        stored = layout.decode(view)
+        values = stored & _STATUS_BITS if is_status[row] else stored * step + zero
+        if kinds[row] == "stim":  # a code is stored to within half a step
+            values = np.where(np.abs(values - np.rint(values)) <= abs(step), np.rint(values), values)
+        if layout.counts[row] == fastest:
+            samples[row] = values[start:stop]
+        else:
+            places, order = np.arange(start, stop) * layout.counts[row] / fastest, _ORDERS.get(kinds[row], 1)
+            samples[row] = map_coordinates(values, [places if order else places // 1], order=order, mode="nearest")
+    return samples
 
 
-def _seconds(value: float, sign: str) -> str:
-    return f"{value:{sign}.7f}".rstrip("0").rstrip(".")
+def _set_timeline(raw: Any, file: EdfFile) -> list[str]:
+    """Close up any pauses, as joins, and move each annotation with its samples."""
+    starts, notes = file.timeline()
+    closed = np.arange(len(starts)) * file.seconds
+
+    def moved(time: float) -> float:
+        record = max(int(np.searchsorted(starts, time, side="right")) - 1, 0)
+        return closed[record] + min(time - starts[record], file.seconds)
+
+    notes = [x._replace(onset=moved(x.onset), duration=moved(x.onset + x.duration) - moved(x.onset)) for x in notes]
+    pauses = closed[1:][np.abs(np.diff(starts) - file.seconds) > 0.5 / raw.info["sfreq"]]
+    notes += [Annotation(at, 0, text) for at in pauses for text in ("BAD boundary", "EDGE boundary")]
+    if raw.info["meas_date"]:
+        raw.set_meas_date(raw.info["meas_date"] + timedelta(seconds=starts[0]))
+    channels: dict[tuple, list[str]] = {}
+    for place, (onset, duration, text, _) in enumerate(notes):
+        label, _, channel = text.rpartition("@@")  # MNE's mark for one channel
+        key = (onset, duration, label, -1) if channel in raw.ch_names and label else (onset, duration, text, place)
+        channels.setdefault(key, []).extend([channel] * (key[3] < 0))
+    onsets, durations, texts = ([key[part] for key in channels] for part in range(3))
+    raw.set_annotations(mne.Annotations(onsets, durations, texts, ch_names=list(channels.values())))
+    return ["the lengths of the pauses, which become boundary marks"] * bool(len(pauses))
+
+
+def _copy(source: Path, original: Any, steps: np.ndarray, cleaned: Any, added: Added, path: Path) -> list[str]:
+    file = EdfFile(Path(shutil.copyfile(source, path)))
+    limits = list(map(file.limits, range(len(steps))))
+    add_changes(file.layout, changes(cleaned, original), steps.tolist(), limits, file.widen)
+    if notes := added():
+        file.annotate(notes)
+    return []

@@ -2,21 +2,25 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 
 import mne
 import numpy as np
 
-from denoise.io.recordings.source import Source
+from denoise.eeg.steps.glitches import Pulse, bridge
+from denoise.io.recordings.source import Annotation, Source
 from denoise.io.tables import Column, Table, read_table
+from denoise.io.tables.clock import PAUSE, lost_rows, rate_of, seconds_of
 from denoise.io.tables.roles import is_clock, is_signal
 
 _ELECTRODE = re.compile(r"exg channel \d+|(raw_)?(tp9|af7|af8|tp10)", re.IGNORECASE)
 _AUXILIARY = re.compile(r"(right |left )?aux.*|(accel|gyro|analog|ppg).*", re.IGNORECASE)
-_TRIGGER = re.compile(r"(markers?|trigger|stim|event|digital)([ _]?channel)?[ _]?\d*( \(.*\))?", re.IGNORECASE)
-_USUAL_RATES = np.array([100, 125, 128, 160, 200, 220, 250, 256, 500, 512, 1000, 1024, 2000, 2048])
+_TRIGGER = re.compile(
+    r"(markers?|trigger|stim|event|label|class|condition|digital)([ _]?(channel|id|code))?[ _]?\d*( \(.*\))?",
+    re.IGNORECASE,
+)
 _LOWEST_RATE = 40
-_GAP_SECONDS = 1.0  # wireless samples arrive in bursts, so shorter pauses in the timestamps mean nothing
 
 
 def is_headset_export(path: Path) -> bool:
@@ -30,13 +34,15 @@ def read_headset(path: Path, sfreq: float | None) -> Source:
     table = read_table(path)
     electrodes = _electrodes(table)
     eeg = np.array([table.numbers(column) for column in electrodes])
-    clock = _clock(table)
+    clock = seconds_of(table)
     logged = _logged_events(table)
     # Mind Monitor gives each event a row of its own, which is not a sample.
     is_sample = np.ones(eeg.shape[1], bool)
     is_sample[list(logged)] = ~np.isnan(eeg[:, list(logged)]).all(axis=0)
     clock = None if clock is None else clock[is_sample]
-    rate = sfreq or _stated(table, "Sample Rate") or _rate_of(clock, path)
+    rate = sfreq or _stated(table, "Sample Rate") or rate_of(clock)
+    if not rate:
+        raise ValueError(f"{path} has no time column that gives its sampling rate. Pass `sfreq`.")
     if rate < _LOWEST_RATE:
         raise ValueError(
             f"{path} has {is_sample.sum()} samples at {rate:.3g} Hz. Cleaning needs at least 2 s at {_LOWEST_RATE} Hz "
@@ -55,18 +61,29 @@ def read_headset(path: Path, sfreq: float | None) -> Source:
     )
     names = [_short_name(column.name) for column in (*electrodes, *triggers, *auxiliary)]
     types = ["eeg"] * len(electrodes) + ["stim"] * len(triggers) + ["misc"] * len(auxiliary)
-    raw = mne.io.RawArray(data[:, is_sample], mne.create_info(names, rate, types))
+    lost = _lost_samples(table, clock, is_sample, rate)
+    is_pause = lost > PAUSE * rate
+    places = np.r_[0, np.cumsum(1 + lost * ~is_pause)]
+    data = data[:, is_sample].repeat(np.diff(places, append=places[-1] + 1), axis=1)
+    holes = [(start + 1, stop) for start, stop in pairwise(places) if stop > start + 1]
+    finite = np.flatnonzero(np.isfinite(eeg[:, is_sample]).all(axis=1))
+    for start, stop in holes:  # filling them keeps later events, and the phase of the hum, where they belong
+        bridge(data, Pulse(start, stop, finite, True), rate)
+    raw = mne.io.RawArray(data, mne.create_info(names, rate, types))
 
-    samples_before = np.minimum(np.cumsum(is_sample) - is_sample, raw.n_times - 1)
+    samples_before = places[np.minimum(np.cumsum(is_sample) - is_sample, len(places) - 1)]
     events = [(samples_before[row], text) for row, text in logged.items()]
-    if clock is not None:
-        gaps = np.flatnonzero(np.diff(clock) > _GAP_SECONDS) + 1
-        events += [(gap, text) for gap in gaps for text in ("BAD boundary", "EDGE boundary")]
-        if 1e8 < clock[0] < 4e9:
-            raw.set_meas_date(datetime.fromtimestamp(clock[0], UTC))
+    events += [(gap, text) for gap in places[1:][is_pause] for text in ("BAD boundary", "EDGE boundary")]
+    if clock is not None and 1e8 < clock[0] < 4e9:
+        raw.set_meas_date(datetime.fromtimestamp(clock[0], UTC))
     raw.set_annotations(mne.Annotations([sample / rate for sample, _ in events], 0, [text for _, text in events]))
-    unit = "volts" if in_volts else "microvolts"
-    return Source(path, raw, notes=[f"read as {len(electrodes)} EEG channels in {unit} at {rate:g} Hz"])
+    notes = [f"read as {len(electrodes)} EEG channels in {'volts' if in_volts else 'microvolts'} at {rate:g} Hz"]
+    notes += [f"{len(holes)} runs of lost samples are bridged, and marked BAD_lost"] * bool(holes)
+    kept = {column.place for column in (*electrodes, *triggers, *auxiliary, *_event_columns(table))}
+    if left := [column.name for column in table.columns if column.place not in kept and not is_clock(column)]:
+        notes.append(f"these columns are left out: {', '.join(left)}")
+    filled = [Annotation(start / rate, (stop - start) / rate, "BAD_lost") for start, stop in holes]
+    return Source(path, raw, notes=notes, filled=filled)
 
 
 def _electrodes(table: Table) -> list[Column]:
@@ -91,35 +108,24 @@ def _stated(table: Table, key: str) -> float | None:
     return float(found[1]) if found else None
 
 
+def _event_columns(table: Table) -> list[Column]:
+    return [c for c in table.columns if not c.is_numeric and (c.name == "Elements" or _TRIGGER.fullmatch(c.name))]
+
+
 def _logged_events(table: Table) -> dict[int, str]:
-    """Return the text of each row that has any in an event column."""
-    columns = [c for c in table.columns if not c.is_numeric and (c.name == "Elements" or _TRIGGER.fullmatch(c.name))]
-    return {row: text.strip() for column in columns for row, text in enumerate(table.texts(column)) if text.strip()}
+    """Return the text of each row that has any in an event column, unless it goes on from the row before."""
+    return {
+        row: text.strip()
+        for column in _event_columns(table)
+        for row, (before, text) in enumerate(pairwise(["", *table.texts(column)]))
+        if text.strip() and (text != before or column.name == "Elements")
+    }
 
 
-def _clock(table: Table) -> np.ndarray | None:
-    """Return each row's time in seconds."""
-    column = next(filter(is_clock, table.columns), None)
-    if column is None:
-        return None
-    if column.is_numeric:
-        in_milliseconds = column.values[0] > 1e11 or re.search(r"(?<![a-z])ms\b|milli", column.name, re.IGNORECASE)
-        seconds = column.values / (1000 if in_milliseconds else 1)
-    else:
-        import pandas as pd
-
-        times = pd.to_datetime(pd.Series(table.texts(column)), format="ISO8601", errors="coerce", utc=True)
-        seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-    known = np.flatnonzero(np.isfinite(seconds))
-    return np.interp(np.arange(len(seconds)), known, seconds[known]) if len(known) > 1 else None
-
-
-def _rate_of(clock: np.ndarray | None, path: Path) -> float:
-    steps = np.diff([] if clock is None else clock)
-    if steps.size:
-        steps = steps[np.abs(steps) <= max(_GAP_SECONDS, 3 * np.median(steps))]
-    if steps.sum() <= 0:
-        raise ValueError(f"{path} has no time column that gives its sampling rate. Pass `sfreq`.")
-    rate = len(steps) / steps.sum()
-    nearest = _USUAL_RATES[np.abs(_USUAL_RATES - rate).argmin()]
-    return float(nearest if abs(rate / nearest - 1) < 0.005 else round(rate, 3))
+def _lost_samples(table: Table, clock: np.ndarray | None, is_sample: np.ndarray, rate: float) -> np.ndarray:
+    """Return the samples lost after each but the last, by the times and by OpenBCI's counter."""
+    lost = np.zeros(is_sample.sum() - 1) if clock is None else lost_rows(clock) * rate
+    if _stated(table, "Sample Rate") and (counter := table.columns[0].values[is_sample]).max() <= 255:
+        steps = np.diff(counter) % (counter.max() + 1)
+        lost = np.where(lost > PAUSE * rate, lost, np.maximum(steps / max(np.median(steps), 1) - 1, 0))
+    return np.rint(lost).astype(int)

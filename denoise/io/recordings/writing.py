@@ -7,60 +7,75 @@ from typing import Any
 import mne
 import numpy as np
 
-from denoise.io.recordings import brainvision, edf, eeglab
-from denoise.io.recordings.source import Source
+from denoise.io.recordings import brainvision, edf_writing, eeglab
+from denoise.io.recordings.source import Added, Source
 from denoise.io.safe import check_free, whole_or_nothing
 
-_WRITERS = {".edf": edf.write, ".bdf": edf.write, ".vhdr": brainvision.write, ".set": eeglab.write}
+_WRITERS = {".edf": edf_writing.write, ".bdf": edf_writing.write, ".vhdr": brainvision.write, ".set": eeglab.write}
 _COMPANIONS = {".vhdr": (".eeg", ".vmrk"), ".set": (".fdt",)}
 _FIF = (".fif", ".fif.gz")
 
 
 def output_name(path: Path, suffix: str | None = None) -> str:
     """Name a recording's output in a folder: in the format `suffix`, else its own if that can be written, else FIF."""
-    if suffix is None and (_is_fif(path) or path.suffix.lower() in _WRITERS):
+    if suffix is None and (is_fif(path) or path.suffix.lower() in _WRITERS):
         return path.name
     stem = Path(path.name.removesuffix(".gz")).stem
     if suffix in (None, "fif"):
-        return f"{stem}.fif" if _is_fif(path) or stem.endswith(("raw", "_eeg", "_meg")) else f"{stem}_raw.fif"
+        return f"{stem}.fif" if is_fif(path) or stem.endswith(("raw", "_eeg", "_meg")) else f"{stem}_raw.fif"
     return f"{stem}.{suffix}"
 
 
 def check_writable(source: Source, path: Path, *, overwrite: bool) -> None:
     """Raise before any work is done if `source` cannot go to `path`."""
     inst, suffix = source.inst, path.suffix.lower()
-    if _is_fif(path):
+    if is_fif(path):
         return
     if suffix not in _WRITERS:
         raise ValueError(f"{path} is not in a format that can be written. End it in .fif, {', '.join(_WRITERS)}.")
-    if not isinstance(inst, mne.io.BaseRaw):
-        if suffix == ".set" and isinstance(inst, mne.BaseEpochs):
-            return
+    if not (isinstance(inst, mne.io.BaseRaw) or (suffix == ".set" and isinstance(inst, mne.BaseEpochs))):
         raise ValueError(f"{source.path} holds epochs or averages, which {suffix} cannot. Write FIF.")
     if {"mag", "grad"} & set(inst.get_channel_types()):
         raise ValueError(f"{source.path} holds MEG, whose sensors {suffix} cannot describe. Write FIF.")
-    if suffix in (".edf", ".bdf"):
-        edf.check(inst)
+    if suffix in (".edf", ".bdf") and not _is_copied(source, path):
+        edf_writing.check(inst)
     for companion in map(path.with_suffix, _COMPANIONS.get(suffix, ())):
-        if companion.exists() and any(name and companion.samefile(name) for name in inst.filenames):
+        if companion.exists() and any(name and companion.samefile(name) for name in getattr(inst, "filenames", ())):
             raise ValueError(f"{companion} would replace the samples of {source.path}. Choose another output.")
         check_free(companion, overwrite=overwrite)
 
 
-def write_recording(inst: Any, source: Source, path: Path, *, overwrite: bool = False) -> list[str]:
-    """Write `inst`, a cleaned `source`, whole or not at all. Return notes on what the format changed or left out."""
+def write_recording(
+    inst: Any, source: Source, path: Path, *, added: Added = list, overwrite: bool = False
+) -> list[str]:
+    """Write `inst`, a cleaned `source`, whole or not at all. Return notes on what the format changed or left out.
+
+    In the source's own format, the file is copied and only the changed samples are replaced. Its annotations are then
+    the file's own and the `added` ones, which are asked for after the samples, except in FIF.
+    """
     check_writable(source, path, overwrite=overwrite)
     with whole_or_nothing(path, overwrite=overwrite) as draft:
-        if _is_fif(path):
+        if source.copy and _is_copied(source, path):
+            bads = [name for name in inst.info["bads"] if name not in source.inst.info["bads"]]
+            notes = [f"{path.suffix} has no list of bad channels, for {', '.join(bads)}; FIF has"] * bool(bads)
+            return source.copy(inst, added, draft) + notes
+        notes = [f"only a copy in its own format keeps {source.only_in_a_copy}"] * bool(source.only_in_a_copy)
+        if is_fif(path):
+            for note in added():
+                inst.annotations.append(inst.first_time + note.onset, note.duration, note.text)
             _write_fif(inst, source, draft)
-            return []
+            return notes
         if isinstance(inst, mne.BaseEpochs):
             inst.export(draft, "eeglab")
             return _losses(inst, path)
-        return _WRITERS[path.suffix.lower()](inst, source, draft) + _losses(inst, path)
+        return _WRITERS[path.suffix.lower()](inst, source, added, draft) + notes + _losses(inst, path)
 
 
-def _is_fif(path: Path) -> bool:
+def _is_copied(source: Source, path: Path) -> bool:
+    return source.copy is not None and path.suffix.lower() == source.path.suffix.lower()
+
+
+def is_fif(path: Path) -> bool:
     return path.name.lower().endswith(_FIF)
 
 
@@ -72,7 +87,7 @@ def _write_fif(inst: Any, source: Source, path: Path) -> None:
         elif isinstance(inst, mne.BaseEpochs):
             inst.save(path)
         else:
-            is_double = _is_fif(source.path) and source.inst.orig_format == "double"
+            is_double = is_fif(source.path) and source.inst.orig_format == "double"
             inst.save(path, fmt="double" if is_double else "single", buffer_size_sec=10)
 
 
