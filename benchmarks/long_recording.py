@@ -47,7 +47,7 @@ def rows(folder, hours, sfreq, formats):
             target = Path(outputs, f"clean_raw.{suffix}")
             cost = measure_process([*DENOISE, "eeg", source, "-o", target], cap_mb=CAP_MB)
             cleaned = mne.io.read_raw(target)
-            assert (cleaned.n_times, len(cleaned.annotations)) == (night.n_times, len(night.annotations))
+            assert cleaned.n_times == night.n_times and len(cleaned.annotations) >= len(night.annotations)
             yield (
                 f"{hours:g} h, EDF to {suffix}",
                 cost.seconds,

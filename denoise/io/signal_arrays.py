@@ -8,7 +8,7 @@ import numpy as np
 
 from denoise.arrays import is_lazy
 from denoise.blocks import regions
-from denoise.io.images.lazy import MappedArray, as_dask, wants_lazy
+from denoise.io.images.lazy import MappedArray, as_dask, check_stored, wants_lazy
 from denoise.io.images.storing import store
 from denoise.io.safe import whole_or_nothing
 from denoise.progress import Report
@@ -19,7 +19,7 @@ _CHUNK_CHANNELS, _CHUNK_SAMPLES = 64, 1 << 15
 def read_array(path: Path, *, lazy: bool | None = None) -> Any:
     """Return a NumPy array or, if `lazy` or by default for a large file, a Dask array."""
     if path.is_dir():
-        array = _open_zarr(path)
+        check_stored(array := _open_zarr(path))
         return as_dask(array) if wants_lazy(lazy, array.nbytes) else array[...]
     try:
         mapped = np.lib.format.open_memmap(path, mode="r")

@@ -1,6 +1,7 @@
 """From one image file to another."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from denoise.io.images.formats import format_for
 from denoise.io.images.lazy import LARGE_BYTES
 from denoise.io.images.picture import ImageFile
 from denoise.jobs.pictures import denoise_pictures, noise_of
+from denoise.jobs.thumbnails import with_fresh_thumbnail
 from denoise.progress import Report
 
 
@@ -83,6 +85,7 @@ def denoise_file(
     if options["n_components"] is None and not is_compiled():
         on_compiling()
     cleaned, found = denoise_pictures(image, progress, **options)
+    cleaned = replace(cleaned, pictures=list(map(with_fresh_thumbnail, cleaned.pictures)))
     del image  # Writing needs memory too.
     notes = write_image(cleaned, target, overwrite=overwrite, progress=progress, workers=options["workers"])
     more = f" (first of {len(found)} pictures)" if len(set(found)) > 1 else ""

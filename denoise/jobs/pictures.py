@@ -114,8 +114,8 @@ def _denoise(colours: Any, picture: Picture, found: list[str], progress: Report,
     if picture.missing is None:
         return cleaned
     if is_lazy(cleaned):
-        return cleaned.map_blocks(_as_stored, colours.rechunk(cleaned.chunks), dtype=colours.dtype)
-    return _as_stored(cleaned, colours)
+        return cleaned.map_blocks(_as_stored, colours.rechunk(cleaned.chunks), picture.missing, dtype=colours.dtype)
+    return _as_stored(cleaned, colours, picture.missing)
 
 
 def _as_image(colours: Any, picture: Picture) -> tuple[Any, Any]:
@@ -127,9 +127,14 @@ def _as_image(colours: Any, picture: Picture) -> tuple[Any, Any]:
     return values, None if n_channels == 1 else "auto" if picture.colour == "RGB" and n_channels == 3 else -1
 
 
-def _as_stored(cleaned: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def _as_stored(cleaned: np.ndarray, colours: np.ndarray, missing: float) -> np.ndarray:
     rounded = round_like(np.moveaxis(cleaned, -1, 0), np.moveaxis(colours, -1, 0), colours.dtype)
-    return np.where(np.isnan(cleaned), colours, np.moveaxis(rounded, 0, -1))
+    stored = np.where(np.isnan(cleaned), colours, np.moveaxis(rounded, 0, -1))
+    # A valid pixel that lands on the mark takes one step back towards its old value.
+    old = colours[landed := (stored == missing) & (colours != missing)]
+    step = np.nextafter(stored[landed], old) if old.dtype.kind == "f" else missing + np.sign(old - missing)
+    stored[landed] = step
+    return stored
 
 
 def _account(values: Any, cleaned: Any, channel_axis: Any, options: dict[str, Any]) -> str:

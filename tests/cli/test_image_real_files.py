@@ -6,7 +6,7 @@ import pillow_heif
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
-from PIL import Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from denoise.cli import main
 from tests.samples import error
@@ -15,7 +15,10 @@ INFO = ("icc_profile", "xmp", "dpi", "gamma", "chromaticity", "aspect", "loop", 
 
 
 def metadata(image):
-    return [image.info.get("exif", b"").removeprefix(b"Exif\0\0"), *map(image.info.get, INFO)]
+    """All but the bytes of the thumbnail, which is drawn again."""
+    exif, second = image.info.get("exif", b"").removeprefix(b"Exif\0\0"), image.getexif().get_ifd(ExifTags.IFD.IFD1)
+    start, length = second.get(513, 0), second.get(514, 0)
+    return [exif[:start], exif[start + length :], *map(image.info.get, INFO)]
 
 
 def check_with_pillow(source, target):
@@ -31,7 +34,8 @@ def check_with_pillow(source, target):
             assert metadata(after) == metadata(before)
         if old.format == "PNG":
             assert new.text == old.text
-            assert old.mode == "P" or target.read_bytes()[24:26] == source.read_bytes()[24:26]  # Depth and colour type.
+            depth, kind = source.read_bytes()[24:26]
+            assert old.mode == "P" or tuple(target.read_bytes()[24:26]) == (8 if depth in (2, 4) else depth, kind)
             before, after = (np.atleast_3d(imagecodecs.png_decode(path.read_bytes())) for path in (source, target))
             assert after.shape == before.shape
             if before.shape[-1] in (2, 4):

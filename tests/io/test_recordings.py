@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from denoise.io.recordings import Annotation, Source, is_recording, output_name, read_recording, write_recording
+from denoise.io.tables import read_table
 
 SUFFIXES = [".fif", ".edf", ".bdf", ".vhdr", ".set"]
 DATE = datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC)
@@ -324,3 +325,9 @@ def test_which_files_of_a_folder_are_recordings(tmp_path):
     assert {path.name for path in tmp_path.iterdir() if is_recording(path)} == set(main)
     assert [output_name(Path(name)) for name in ("a.vhdr", "b.gdf", "c.fif.gz")] == ["a.vhdr", "b_raw.fif", "c.fif.gz"]
     assert output_name(Path("c.fif.gz"), "edf") == "c.edf"
+
+
+@pytest.mark.parametrize("first", ["2024-01-01,NaN", "2024-01-01,n/a", "NaN,NaN"])
+def test_a_missing_first_value_is_no_header(first, tmp_path):
+    path = table(tmp_path / "in.csv", f"date,temp\n{first}", ([f"2024-02-{day:02}", day % 7] for day in range(1, 29)))
+    assert [(column.name, len(column.values)) for column in read_table(path).columns][1] == ("temp", 29)

@@ -64,7 +64,7 @@ def as_displayed(picture: Picture) -> np.ndarray:
     """Return every frame upright, as grey or RGB, without alpha."""
     frames = picture.frames()
     colours = _to_grey_or_rgb(picture, frames[..., : frames.shape[-1] - len(picture.extras)])
-    colours = _upright(colours, picture.exif)
+    colours = upright(colours, picture.exif)
     if colours.dtype == bool:
         colours = colours * np.uint8(255)
     return np.array(colours[..., 0] if colours.shape[-1] == 1 else colours, order="C")
@@ -76,7 +76,7 @@ def rescale(values: np.ndarray, old_white: int, new_white: int) -> np.ndarray:
     return values.astype(table.dtype, copy=False) if old_white == new_white else table[values.clip(0, old_white)]
 
 
-def _upright(frames: np.ndarray, exif: bytes | None) -> np.ndarray:
+def upright(frames: np.ndarray, exif: bytes | None) -> np.ndarray:
     orientation = parse_exif(exif).get(ExifTags.Base.Orientation)
     frames = frames.swapaxes(1, 2) if orientation in (5, 6, 7, 8) else frames
     return frames[:, :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
@@ -113,7 +113,7 @@ def _fit_pixels(picture: Picture, target: Format, lost: list[str], changes: list
         lost.append(f"{len(frames) - 1} further frame(s)")
         frames = frames[:1]
     if not target.can_hold("exif"):
-        frames = _upright(frames, picture.exif)
+        frames = upright(frames, picture.exif)
     colours, alpha = np.split(frames, [frames.shape[-1] - len(picture.extras)], axis=-1)
     if Extra.PREMULTIPLIED_ALPHA in picture.extras:
         colours = np.rint(colours * (np.float32(white) / np.maximum(alpha, 1))).clip(0, white).astype(colours.dtype)

@@ -9,9 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from denoise.io.images.picture import PIXEL_LIMIT, Refused
+
+_VALUES_A_BYTE = 10_000
 LARGE_BYTES = 256_000_000
 CHUNK_BYTES = 4_000_000
 PIECE_BYTES = 64_000_000
+
+
+def check_stored(array: Any) -> None:
+    """Refuse a Zarr array that is all but empty and would take hours to go through."""
+    if array.size > PIXEL_LIMIT and array.size > _VALUES_A_BYTE * (stored := array.nbytes_stored()):
+        raise Refused(f"declares {array.size:,} values, but stores only {stored:,} bytes. Check that it was written.")
 
 
 def wants_lazy(lazy: bool | None, n_bytes: int) -> bool:

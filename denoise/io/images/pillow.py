@@ -10,26 +10,31 @@ from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence, PngImagePlugin, TiffTags
 
 from denoise.io.images.picture import Picture, check_size
 
 EXIF_PREFIX = b"Exif\0\0"
 PALETTE_NOTE = "The palette is expanded to full colour, because denoising makes new colours."
-_LIMIT_LOCK, _saved_limits = threading.Lock(), list[int | None]()
+CREDENTIALS_NOTE = "Not kept: the content credentials, which vouch for the old pixels."
+# Pillow guesses the type of a field that it does not know from its value, and then readers pass over the field.
+_UNDEFINED, _SIGNED = (34856, 37121, 37500, 37510, 41484, 41728, 41729, 41995, 42082), (37377, 37379, 37380, 37888)
+for _codes, _kind in ((_UNDEFINED, TiffTags.UNDEFINED), (_SIGNED, TiffTags.SIGNED_RATIONAL)):
+    TiffTags.TAGS_V2_GROUPS[ExifTags.IFD.Exif] |= {code: TiffTags.TagInfo(code, "", _kind, 1) for code in _codes}
+_LIMIT_LOCK, _saved_limits = threading.Lock(), list[tuple[int | None, int]]()
 
 
 @contextmanager
 def own_size_limit() -> Iterator[None]:
-    """Lift Pillow's limit, which refuses 200-megapixel photos and can only be set for the whole process."""
+    """Lift Pillow's limits, which refuse 200-megapixel photos and 1 MB of text, and hold for the whole process."""
     with _LIMIT_LOCK:
-        _saved_limits.append(Image.MAX_IMAGE_PIXELS)
-        Image.MAX_IMAGE_PIXELS = None
+        _saved_limits.append((Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK))
+        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = None, PngImagePlugin.MAX_TEXT_MEMORY
     try:
         yield
     finally:
         with _LIMIT_LOCK:  # whichever thread ends last restores what the first one found
-            Image.MAX_IMAGE_PIXELS = _saved_limits.pop()
+            Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = _saved_limits.pop()
 
 
 def parse_exif(exif: bytes | None) -> Image.Exif:

@@ -131,9 +131,8 @@ def _usual_kind(cells: Iterable[str]) -> str | None:
 
 def _fits(row: Row, kinds: list[str | None]) -> bool:
     pairs = zip(row, kinds, strict=False)
-    return any(map(is_number, row)) and all(
-        _kind(cell) in (kind, None) for cell, kind in pairs if kind in ("number", "stamp")
-    )
+    is_sample = any(_kind(cell) in ("number", "stamp") or cell.strip().lower() in ("nan", "n/a") for cell in row)
+    return is_sample and all(_kind(cell) in (kind, None) for cell, kind in pairs if kind in ("number", "stamp"))
 
 
 def _width(row: Row) -> int:

@@ -122,10 +122,23 @@ def test_measurements_are_never_squeezed_into_a_display_format(array, problem, t
     assert not (tmp_path / "out.webp").exists()
 
 
-@pytest.mark.parametrize("suffix", [".heic", ".avif"])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize("white", [1023, 4095])
-def test_depth_alpha_and_metadata_are_kept_together(suffix, channels, white, tmp_path):
+def test_deep_avif_keeps_its_depth_and_alpha_upright_and_names_what_it_loses(channels, white, tmp_path):
+    frames = np.atleast_3d(scene(16, 24, channels) * white / 255).astype(np.uint16)[None]
+    before = Picture.from_frames(frames, white=white, exif=exif(6), cicp=(9, 16))
+    (note,) = write_image(ImageFile("NPY", [before]), tmp_path / "out.avif")
+    after = read_image(tmp_path / "out.avif").pictures[0]
+    assert (after.white, after.cicp, after.extras) == (white, (9, 16), before.extras) and "EXIF" in note
+    assert error(*(np.atleast_3d(excerpt(one, 1)[0]) for one in (after, before))) < white / 150
+    if before.extras:
+        assert_array_equal(after.pixels[..., -1], np.rot90(before.pixels[..., -1], -1))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("white", [1023, 4095])
+def test_heif_keeps_depth_alpha_and_metadata_together(channels, white, tmp_path):
+    suffix = ".heic"
     frames = np.atleast_3d(scene(16, 24, channels) * white / 255).astype(np.uint16)[None]
     before = Picture.from_frames(frames, white=white, icc=ICC * (channels > 2) or None, exif=exif(1), xmp=XMP)
     assert not write_image(ImageFile("NPY", [before]), tmp_path / f"out{suffix}")

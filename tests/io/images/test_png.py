@@ -1,3 +1,5 @@
+import struct
+import zlib
 from dataclasses import replace
 
 import imagecodecs
@@ -7,7 +9,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from denoise.io.images import ImageFile, Picture, read_image, write_image
+from denoise.io.images import read_image, write_image
+from denoise.io.images.codecs.png import _chunks, _join
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
@@ -21,13 +24,31 @@ def test_16_bits_are_exact(channels, rng, tmp_path, copy):
 
 
 @pytest.mark.parametrize("bits", [1, 2, 4])
-def test_grey_of_few_bits_keeps_its_depth(bits, rng, tmp_path, copy):
-    white = 2**bits - 1
-    pixels = rng.integers(0, white + 1, (5, 13), dtype=np.uint8)
-    write_image(ImageFile("PNG", [Picture(pixels, "YX", white=white)]), tmp_path / "in.png")
-    path, _ = copy(tmp_path / "in.png", "out.png")
-    assert path.read_bytes()[24] == bits
-    assert_array_equal(Image.open(path).convert("L"), pixels * (255 // white))
+def test_grey_of_few_bits_keeps_its_shades(bits, rng, tmp_path, copy):
+    rows = np.pad(rng.integers(0, 256, (5, 2 * bits), dtype=np.uint8), ((0, 0), (1, 0)))
+    chunks = [(b"IHDR", struct.pack(">II5B", 16, 5, bits, 0, 0, 0, 0)), (b"IDAT", zlib.compress(rows)), (b"IEND", b"")]
+    (tmp_path / "in.png").write_bytes(_join(chunks))
+    path, notes = copy(tmp_path / "in.png", "out.png")
+    assert (path.read_bytes()[24], len(notes)) == ((1, 0) if bits == 1 else (8, 1))
+    assert_array_equal(Image.open(path).convert("L"), Image.open(tmp_path / "in.png").convert("L"))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_16_bit_animation_is_exact(channels, rng, tmp_path, copy):
+    frames = rng.integers(1, 65536, (3, 8, 10, channels), dtype=np.uint16).squeeze()
+    (tmp_path / "in.png").write_bytes(imagecodecs.apng_encode(frames, photometric=2 * (channels > 2), delay=40))
+    path, notes = copy(tmp_path / "in.png", "out.png")
+    assert_array_equal(imagecodecs.apng_decode(path.read_bytes()), frames, strict=True)
+    assert not notes and read_image(path).pictures[0].durations == (40,) * 3
+
+
+def test_large_text_is_kept_and_content_credentials_are_not(tmp_path, copy):
+    (info := PngInfo()).add_text("workflow", "x" * 1_200_000, zip=True)
+    Image.new("L", (4, 4)).save(tmp_path / "in.png", pnginfo=info)
+    header, text, *rest = _chunks((tmp_path / "in.png").read_bytes())
+    (tmp_path / "in.png").write_bytes(_join([header, text, (b"caBX", b"signed"), *rest]))
+    path, (note,) = copy(tmp_path / "in.png", "out.png")
+    assert text[1] in path.read_bytes() and b"signed" not in path.read_bytes() and "caBX" in note
 
 
 def test_palette_transparency_becomes_alpha(rng, tmp_path, copy):

@@ -12,10 +12,12 @@ from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from denoise.io.images import pillow
-from denoise.io.images.picture import ImageFile, Picture
+from denoise.io.images.picture import ImageFile, Picture, check_size
 
 _START, _END = b"\xff\xd8", b"\xff\xd9"
 _JFIF, _ADOBE, _COMMENT, _SCAN = 0xE0, 0xEE, 0xFE, 0xDA
+_BOXES, _PROGRESSIVE = 0xEB, 0xC2
+_LOOKAHEAD, _PIXELS_A_BYTE = 16, 512  # every block of 8x8 takes a bit at least
 _PRIVATE = {0xED: "IPTC", _COMMENT: "the comment"}
 _INDEX = re.compile(rb"\xff\xe2..MPF\0", re.DOTALL)  # Lists the pictures in the file (CIPA DC-007).
 _ENTRIES = 0xB002
@@ -54,7 +56,8 @@ def read(path: Path) -> ImageFile:
         private += ["data after the picture"] * bool(pictures[-1].native.trailer.strip(b"\0\xff"))
     width = pictures[0].length("X")
     pictures = [replace(picture, reduced=picture.length("X") < width) for picture in pictures]
-    return ImageFile("JPEG", pictures, private, native=_JpegParts(parts, [edges.index(start) for start in starts]))
+    notes = [pillow.CREDENTIALS_NOTE] * any(_is_credential(segment, data) for _, segment in _segments(data))
+    return ImageFile("JPEG", pictures, private, notes, _JpegParts(parts, [edges.index(start) for start in starts]))
 
 
 def write(image: ImageFile, path: Path) -> list[str]:
@@ -112,15 +115,30 @@ def _length(data: bytes) -> int:
     return len(data) if end < 0 else end + len(_END)
 
 
+def _is_credential(segment: bytes, data: bytes) -> bool:
+    """C2PA's box may run on over many segments, of which only the first names it."""
+    return segment[1] == _BOXES and b"jumdc2pa" in data
+
+
 def _decode(data: bytes, keep_index: bool) -> Picture:
     # The Adobe segment says how the colours are coded, so it belongs to the encoder.
     segments = [
         segment
         for _, segment in _segments(data)
-        if segment[1] >= _JFIF and segment[1] != _ADOBE and (keep_index or not _INDEX.match(segment))
+        if segment[1] >= _JFIF
+        and segment[1] != _ADOBE
+        and not _is_credential(segment, data)
+        and (keep_index or not _INDEX.match(segment))
     ]
-    with JpegImageFile(BytesIO(data)) as image:
-        native = _JpegSegments(segments, "progressive" in image.info, data[_length(data) :])
+    length, is_progressive = _length(data), any(segment[1] == _PROGRESSIVE for _, segment in _segments(data))
+    # At the end marker, libjpeg paints whatever is missing grey. Without the marker, it reports it.
+    with JpegImageFile(
+        BytesIO(data if is_progressive else data[:length].removesuffix(_END) + bytes(_LOOKAHEAD))
+    ) as image:
+        check_size(*image.size)
+        if image.width * image.height > _PIXELS_A_BYTE * length:
+            raise ValueError(f"it declares {image.width}x{image.height} pixels, which {length} bytes cannot hold")
+        native = _JpegSegments(segments, is_progressive, data[length:])
         if image.info.get("jfif_unit") not in (1, 2) and ExifTags.Base.XResolution not in image.getexif():
             image.info.pop("dpi", None)  # Pillow makes up 72.
         return pillow.decode(image, native=native)
@@ -138,8 +156,17 @@ def _encode_in_place(picture: Picture) -> bytes:
         bare = _encode(picture, progressive=True)
     coding = [(place, segment) for place, segment in _segments(bare) if segment[1] != _JFIF]
     *tables, (scan, _) = coding
-    head = [*picture.native.segments, *(segment for _, segment in tables)]
+    segments = [_with_exif(segment, picture.exif) for segment in picture.native.segments]
+    head = [*segments, *(segment for _, segment in tables)]
     return b"".join([_START, *head, bare[scan:], picture.native.trailer])
+
+
+def _with_exif(segment: bytes, exif: bytes | None) -> bytes:
+    return (
+        segment[:4] + exif
+        if exif and segment[4:10] == pillow.EXIF_PREFIX and len(exif) == len(segment) - 4
+        else segment
+    )
 
 
 def _shorten_tags(picture: Picture) -> tuple[Picture, list[str]]:

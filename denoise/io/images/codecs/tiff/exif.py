@@ -51,7 +51,7 @@ def append_directories(path: Path, exif_by_page: dict[int, bytes | None]) -> Non
         header = file.read(16 if tiff.is_bigtiff else 8)
         for number, exif in exif_by_page.items():
             for code, fields in _directories(parse_exif(exif)).items():
-                directory = ImageFileDirectory_v2(header)
+                directory = ImageFileDirectory_v2(header, group=code)
                 directory.update(fields)
                 place = file.seek(0, os.SEEK_END)
                 place = file.seek(place + place % 2)

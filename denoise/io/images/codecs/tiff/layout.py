@@ -12,8 +12,10 @@ from denoise.io.images.codecs.tiff.exif import read_exif
 from denoise.io.images.codecs.tiff.photometric import LOSSLESS, has_palette, resolution_of
 
 # Resolution, colour map, and what describes the old encoding or the old values or points into the old file.
-_REWRITTEN = {282, 283, 296, 320, 280, 281, 288, 289, 292, 293, 340, 341, 347, *range(512, 522), 530, 532, 50674}
-_NOT_COPIED = _REWRITTEN | set(TIFF.TAG_FILTERED)
+_REWRITTEN = {282, 283, 296, 320, 280, 281, 288, 289, 292, 293, 340, 341, 347, *range(512, 522), 530, 50674}
+_STALE = {37724: "Photoshop's layers", 52545: "the content credentials"}  # They hold or vouch for the old pixels.
+_REFERENCE_RANGE = 532
+_NOT_COPIED = _REWRITTEN | set(_STALE) | set(TIFF.TAG_FILTERED)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def page_axis(shape: tuple[int, ...], page_size: int) -> int:
 
 def runs_of(tiff: TiffFile, levels: list[TiffPageSeries], notes: list[str]) -> Iterator[Run]:
     """Follow the pages in the file's order, each with the reduced copies that hang from it."""
+    if stale := [name for code, name in _STALE.items() if code in tiff.pages.first.tags]:
+        notes.append(f"Not kept, since they belong to the old pixels: {' and '.join(stale)}.")
     if all(level.kind in ("imagej", "shaped") for level in levels) or any(level.is_truncated for level in levels):
         # These have the tags of a series on its first page, and ImageJ expects its planes end to end.
         for number, level in enumerate(levels):
@@ -77,6 +81,8 @@ def runs_of(tiff: TiffFile, levels: list[TiffPageSeries], notes: list[str]) -> I
 
 def _run(page: TiffPage, series: TiffPageSeries, number: int, index: tuple[int, ...]) -> Run:
     tags = [tag for tag in page.tags if tag.code not in _NOT_COPIED and tag.dtype not in (DATATYPE.IFD, DATATYPE.IFD8)]
+    is_recoded = page.photometric == PHOTOMETRIC.YCBCR and page.compression not in LOSSLESS
+    tags = [tag for tag in tags if not (is_recoded and tag.code == _REFERENCE_RANGE)]
     options: dict[str, Any] = {
         "extratags": [(tag.code, tag.dtype, tag.count, _stored_bytes(tag), True) for tag in tags],
         "resolution": resolution_of(page),
@@ -95,8 +101,10 @@ def _run(page: TiffPage, series: TiffPageSeries, number: int, index: tuple[int, 
     return Run(number, index, page.size * (3 if has_palette(series) else 1), options, exif)
 
 
-def _stored_bytes(tag: TiffTag) -> bytes:
+def _stored_bytes(tag: TiffTag) -> Any:
     """A tag's value as the file has it: tifffile's parsed value does not always turn back into that."""
+    if tag.dtype in (DATATYPE.RATIONAL, DATATYPE.SRATIONAL):  # given their bytes, tifffile counts each twice
+        return tag.value
     file = tag.parent.filehandle
     file.seek(tag.valueoffset)
     return file.read(tag.valuebytecount)

@@ -19,6 +19,7 @@ PHOTOMETRICS: dict[Colour, int] = {
 }
 LOSSLESS = {COMPRESSION[name] for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "ZSTD", "LZMA")}
 _COLOURS = {photometric: colour for colour, photometric in PHOTOMETRICS.items()}
+_COLOURS[PHOTOMETRIC.MASK] = "grey"
 _INCHES: dict[int, float] = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}
 
 

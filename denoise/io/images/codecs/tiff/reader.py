@@ -67,6 +67,7 @@ def _open(path: Path) -> TiffFile:
 
 def _private(tiff: TiffFile) -> list[str]:
     names = [name for tag, name in _PRIVATE.items() if tag in tiff.pages.first.tags]
+    names += ["the narrow range of its YCbCr"] * bool(tiff.pages.first.tags.valueof("ReferenceBlackWhite", [0])[0])
     if tiff.is_ome or tiff.is_imagej:
         return [f"the {'OME' if tiff.is_ome else 'ImageJ'} metadata", *names]
     return ["the description"] * bool(tiff.pages.first.description and not tiff.is_shaped) + names

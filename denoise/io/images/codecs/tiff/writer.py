@@ -8,6 +8,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 import numpy as np
+from PIL.ExifTags import IFD, Base
 from tifffile import PLANARCONFIG, TiffWriter
 
 from denoise.io.images.codecs.tiff import exif
@@ -15,19 +16,20 @@ from denoise.io.images.codecs.tiff.layout import Run, TiffLayout, page_axis
 from denoise.io.images.codecs.tiff.photometric import PHOTOMETRICS
 from denoise.io.images.lazy import PIECE_BYTES
 from denoise.io.images.picture import ImageFile, Picture
+from denoise.io.images.pillow import parse_exif
 
 _CLASSIC_BYTES = 3_500_000_000  # Leaves room below 4 GiB for tags, and for data that compression makes longer.
 _DESCRIPTION, _XMP = 270, 700
 
 
-def write(image: ImageFile, path: Path) -> None:
+def write(image: ImageFile, path: Path) -> list[str]:
     pictures = image.pictures
     ome = not image.native and ".ome." in path.name.lower() and all(set(p.axes) <= set("TZCYXS") for p in pictures)
     layout = image.native or TiffLayout([_new_run(picture, number) for number, picture in enumerate(pictures)])
     bigtiff = layout.bigtiff or sum(picture.pixels.nbytes for picture in pictures) > _CLASSIC_BYTES
     if layout.truncated:
         _write_truncated(pictures[0], layout, path)
-        return
+        return []
     exif_by_page, n_pages, n_children = {}, 0, 0
     with TiffWriter(path, byteorder=layout.byteorder, bigtiff=bigtiff, ome=ome) as tiff:
         for run in layout.runs:
@@ -49,6 +51,8 @@ def write(image: ImageFile, path: Path) -> None:
             tiff.write(_segments(picture, run, options), shape=shape, dtype=picture.pixels.dtype, **options)
     if exif_by_page:
         exif.append_directories(path, exif_by_page)
+    has_notes = any(Base.MakerNote in parse_exif(each).get_ifd(IFD.Exif) for each in exif_by_page.values())
+    return ["The maker note is moved, and programs may no longer find its parts."] * has_notes
 
 
 def _write_truncated(picture: Picture, layout: TiffLayout, path: Path) -> None:
