@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from denoise.io.recordings import Annotation, Source, is_recording, output_name, read_recording, write_recording
 from denoise.io.tables import read_table
+from denoise.io.tables.clock import lost_rows, rate_of
 
 SUFFIXES = [".fif", ".edf", ".bdf", ".vhdr", ".set"]
 DATE = datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC)
@@ -331,3 +332,18 @@ def test_which_files_of_a_folder_are_recordings(tmp_path):
 def test_a_missing_first_value_is_no_header(first, tmp_path):
     path = table(tmp_path / "in.csv", f"date,temp\n{first}", ([f"2024-02-{day:02}", day % 7] for day in range(1, 29)))
     assert [(column.name, len(column.values)) for column in read_table(path).columns][1] == ("temp", 29)
+
+
+@pytest.mark.parametrize("loss", [0, 0.05])
+@pytest.mark.parametrize("stamping", ["exact", "rounded", "jittered", "delayed", "restarted"])
+def test_the_clock_tells_lost_packets_from_uneven_stamps(stamping, loss, rng):
+    times, kept = np.arange(15360) / 256, np.repeat(np.r_[True, rng.random(1278) >= loss, True], 12)
+    stamps = {
+        "exact": times,
+        "rounded": times.round(3),
+        "jittered": times + rng.normal(0, 0.003, 1280).repeat(12),
+        "delayed": np.maximum.accumulate(times + rng.exponential(0.002, 1280).repeat(12)),
+        "restarted": times - 100 * (times >= 30),
+    }[stamping][kept]
+    assert rate_of(stamps) == 256
+    assert lost_rows(stamps).sum() * 256 == pytest.approx(np.sum(~kept), rel=0.05, abs=5)

@@ -42,7 +42,8 @@ def read_headset(path: Path, sfreq: float | None) -> Source:
     clock = None if clock is None else clock[is_sample]
     rate = sfreq or _stated(table, "Sample Rate") or rate_of(clock)
     if not rate:
-        raise ValueError(f"{path} has no time column that gives its sampling rate. Pass `sfreq`.")
+        flaw = next((f" ({column.flaw})" for column in table.columns if is_clock(column) and column.flaw), "")
+        raise ValueError(f"{path} has no time column that gives its sampling rate{flaw}. Pass `sfreq`.")
     if rate < _LOWEST_RATE:
         raise ValueError(
             f"{path} has {is_sample.sum()} samples at {rate:.3g} Hz. Cleaning needs at least 2 s at {_LOWEST_RATE} Hz "

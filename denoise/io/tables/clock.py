@@ -9,7 +9,7 @@ from denoise.io.tables.table import Table
 
 PAUSE = 1.0  # s. Wireless samples may be stamped in bursts, so only a longer step is surely a pause.
 _USUAL_RATES = np.array([100, 125, 128, 160, 200, 220, 250, 256, 500, 512, 1000, 1024, 2000, 2048])
-_UNEVEN = 2.5  # usual steps, which rounded or jittered times stay under
+_UNEVEN = 1.5  # usual steps, by which a step must be longer to count as a loss
 
 
 def seconds_of(table: Table) -> np.ndarray | None:
@@ -32,17 +32,23 @@ def seconds_of(table: Table) -> np.ndarray | None:
 def lost_rows(seconds: np.ndarray) -> np.ndarray:
     """Return the time that is missing after each row: a long step that later steps do not make up for."""
     steps = np.diff(seconds)
-    even = steps[np.abs(steps) <= _UNEVEN * np.median(steps)]
-    if not len(even) or even.sum() < np.minimum(steps, PAUSE).sum() / 2:  # stamped in bursts
-        return np.where(steps > max(PAUSE, _UNEVEN * np.median(steps)), steps, 0)
-    late = seconds - np.arange(len(seconds)) * even.mean()
+    usual = np.median(steps)
+    steps[steps < -PAUSE] = usual  # the clock was set back
+    # Times that jitter fall short of the usual step as far as they exceed it.
+    slack = _UNEVEN * usual + np.max(usual - steps)
+    even = steps[np.abs(steps - usual) <= slack]
+    if not len(even) or even.sum() < np.clip(steps, -PAUSE, PAUSE).sum() / 2:  # stamped in bursts
+        return np.where(steps > max(PAUSE, usual + slack), steps, 0)
+    late = np.r_[0, np.cumsum(steps - even.mean())]
     lasting = np.diff(np.minimum.accumulate(late[::-1])[::-1])
-    return np.where(lasting > (_UNEVEN - 1) * even.mean(), lasting, 0)
+    return np.where(lasting > slack, steps - even.mean(), 0)
 
 
 def rate_of(seconds: np.ndarray | None) -> float | None:
     """Return the rate of the usual step. Within 0.5% of a usual rate, it is that one."""
-    if seconds is None or (steps := np.diff(seconds)[lost_rows(seconds) == 0]).sum() <= 0:
+    if seconds is None:
+        return None
+    if (steps := np.diff(seconds)[(lost_rows(seconds) == 0) & (np.diff(seconds) > -PAUSE)]).sum() <= 0:
         return None
     rate = len(steps) / steps.sum()
     nearest = _USUAL_RATES[np.abs(_USUAL_RATES - rate).argmin()]
