@@ -16,6 +16,7 @@ def run(
     *,
     output: Output,
     columns: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    group_by: str | None = None,
     sigma: float | None = None,
     strength: float = 1.0,
     n_components: Components = None,
@@ -32,6 +33,8 @@ def run(
     ----------
     columns
         The columns to denoise, by name or by number from 1. By default, all but time, index, marker and text columns.
+    group_by
+        The column that says which sensor or site a row is from. By default it is found.
     sigma
         Standard deviation of white noise, in the file's own values. By default it is measured for each channel.
     strength
@@ -43,7 +46,7 @@ def run(
     decimal
         A table's decimal mark. By default it is recognised.
     axis
-        The time axis. By default, an array's longer one, and 0 for a table.
+        The time axis. By default, 0 for a table; for an array the last, unless only the first has a course.
     workers
         Number of threads. By default, one a core.
     """
@@ -56,7 +59,7 @@ def run(
     job = partial(
         denoise_file,
         options=options | {"workers": workers},
-        table_options={"columns": columns, "decimal": decimal},
+        table_options={"columns": columns, "decimal": decimal, "group_by": group_by},
         axis=axis,
         lazy=True if scheduler and single else None,
         overwrite=overwrite,

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from denoise.arrays import working_dtype
+from denoise.dsp.counts import restore, stabilise
 from denoise.dsp.gaps import fill_gaps
 from denoise.progress import Report
 
@@ -72,7 +73,7 @@ class BlockDenoiser:
         field = np.broadcast_to(field, (*values.shape[:2], *field.shape[2:]))
         even, white = values.copy(), shot.stabilised(noise)
         for channel in noise.counted:
-            even[channel] = shot.stabilise(values[channel], *noise.shot[channel].tolist())
+            even[channel] = stabilise(values[channel], *noise.shot[channel].tolist())
         mended, levels = even.copy(), white.cell_levels(field) * self.strength
         for index in np.ndindex(values.shape[:2]):
             remove_stripes(mended[index], levels[index])
@@ -82,7 +83,7 @@ class BlockDenoiser:
         for channel in noise.counted:
             gain, dark = noise.shot[channel].tolist()
             mended[channel] = values[channel] + (mended[channel] ** 2 - even[channel] ** 2) * (gain / 4)
-            estimate[channel] = shot.restore(estimate[channel], gain, dark)
+            estimate[channel] = restore(estimate[channel], gain, dark)
         removed = mended - estimate
         self._spare_detail(removed, mended, noise, field)
         estimate = mended - removed

@@ -106,7 +106,7 @@ def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> InputD
     import pandas as pd
 
     from denoise.io.tables import read_table, signal_columns
-    from denoise.io.tables.clock import rate_of, seconds_of
+    from denoise.io.tables.clock import rate_of, times_of
 
     table = read_table(path)
     signals = signal_columns(table, columns)
@@ -114,6 +114,6 @@ def _table(path: Path, columns: list[str] | None, sfreq: float | None) -> InputD
         np.transpose([table.numbers(each) for each in signals]), columns=[each.name for each in signals]
     )
     # A time that advances by 1 or more is as likely to be in milliseconds or samples.
-    if sfreq is None and (rate := rate_of(seconds_of(table)) or 0) > 1:
+    if sfreq is None and (rate := rate_of(times_of(table)) or 0) > 1:
         sfreq = rate
     return InputData(frame, {"sfreq": sfreq})

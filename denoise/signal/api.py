@@ -1,19 +1,24 @@
 """The public calls for signals: checking arguments, and cutting the work into blocks."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from denoise.arrays import as_real, check_amount, check_axis, is_lazy, rewrap
+from denoise.arrays import as_real, check_amount, check_axis, is_lazy, rewrap, to_dtype
 from denoise.blas import single_threaded_blas
 from denoise.blocks import map_blocks, regions, worker_count
 from denoise.progress import Progress, reporting, share_of
 from denoise.signal.channels import ChannelModel
-from denoise.signal.noise import noise_level
+from denoise.signal.noise import structure, written_level
+from denoise.signal.timing import at_times, held_readings
 
 FEWEST_SAMPLES = 16
+_EVEN = 0.05  # of a step
+_CLEARER, _LONGER = 0.2, 4  # in structure, and times, by which the first axis shows that it is time
+_GLANCE = 1024
 _BLOCK = 1 << 16
 _MARGIN = 1 << 11
 _BUNDLE = 64  # channels that are fitted and held in memory together
@@ -27,11 +32,12 @@ def denoise_signal(
     strength: float = 1.0,
     n_components: int | float | str | None = None,
     window: int | None = None,
-    axis: int = -1,
+    times: ArrayLike | None = None,
+    axis: int | None = None,
     workers: int | None = None,
     progress: Progress = False,
 ) -> Any:
-    """Remove white noise from an evenly sampled signal.
+    """Remove white noise from a signal.
 
     By default each channel's noise is measured, windows of many lengths compete at every moment, and similar
     windows are rebuilt from their own principal components. Channels that share a signal help each other. Hum,
@@ -45,14 +51,17 @@ def denoise_signal(
     sigma : float or array of (channels,), optional
         The noise's standard deviation in the signal's units. Measured by default.
     strength : float
-        Below 1, remove only that share of the noise. Above 1, assume that many times the noise.
+        Scales the noise level: under 1 keeps more noise, over 1 smooths more, and 0 changes nothing.
     n_components : int, float or "auto", optional
         Use the textbook method (singular spectrum analysis) and keep this many components, this share of the
         variance, or those above the noise. Channels share one basis, so they should share a unit.
     window : int, optional
         The textbook method's window in samples: 64 by default, fewer for short signals or over 16 channels.
-    axis : int
-        The time axis. In a DataFrame that is taller than wide, the default runs down the rows.
+    times : array of (time,), optional
+        Each sample's time, as numbers or dates, if they are uneven or out of order. By default, a pandas index of
+        dates, durations or floats.
+    axis : int, optional
+        The time axis. By default, a DataFrame's index; of an array the last, unless only the first has a course.
     workers : int, optional
         The number of threads; all cores by default. The result does not depend on it.
     progress : bool or callable
@@ -78,7 +87,11 @@ def denoise_signal(
     if n_components is None:
         _check_length(channels)
         levels = _sigma_per_channel(sigma, len(channels))
-        cleaned = _adaptive(channels, levels, float(strength), worker_count(workers), progress)
+        even = partial(_adaptive, strength=float(strength), workers=worker_count(workers), progress=progress)
+        clock = _checked_times(times, signal if time_axis == 0 else None, channels)
+        cleaned = _in_time(channels, clock, levels, even) if strength else channels.copy()
+    elif times is not None:
+        raise ValueError(f"times does not apply with n_components={n_components!r}. Leave one of them out.")
     else:
         from denoise.signal.top_k import top_k  # loads scikit-learn
 
@@ -86,14 +99,14 @@ def denoise_signal(
     return rewrap(cleaned[0] if data.ndim == 1 else _time_last(cleaned, time_axis), signal)
 
 
-def estimate_signal_noise(signal: Any, *, axis: int = -1) -> Any:
+def estimate_signal_noise(signal: Any, *, axis: int | None = None) -> Any:
     """Measure the standard deviation of a signal's white noise, as `denoise_signal` does.
 
     Parameters
     ----------
     signal : array, (time,) or (channels, time)
-    axis : int
-        The time axis.
+    axis : int, optional
+        As for `denoise_signal`.
 
     Returns
     -------
@@ -110,7 +123,7 @@ def estimate_signal_noise(signal: Any, *, axis: int = -1) -> Any:
     channels = _time_last(data, time_axis)
     _check_length(channels)
     samples = (_sample(channels[bundle]) for bundle in regions(channels.shape, (_BUNDLE, None)))
-    levels = [noise_level(channel) for sample in samples for channel in sample]
+    levels = [written_level(channel) for sample in samples for channel in sample]
     return levels[0] if data.ndim == 1 else np.array(levels)
 
 
@@ -127,9 +140,42 @@ def check_options(sigma: Any, strength: float, n_components: Any, window: int | 
         raise ValueError(f"{option} does not apply with n_components={n_components!r}. Leave one of them out.")
 
 
+def _in_time(channels: Any, times: np.ndarray | None, sigma: np.ndarray | None, even: Callable[..., Any]) -> Any:
+    """Put the samples in order, a step apart and each reading once, for `even` to denoise."""
+    if is_lazy(channels):
+        return even(channels, sigma)
+    if times is not None:
+        order, cleaned = np.argsort(times, kind="stable"), np.empty(channels.shape)
+        in_step = partial(_in_time, times=None, even=even)
+        cleaned[:, order] = at_times(channels[:, order].astype(float), times[order], sigma, in_step)
+        return to_dtype(cleaned, channels.dtype)
+    cleaned = even(channels, sigma)
+    for row, channel in enumerate(channels):
+        if (starts := held_readings(channel)) is not None:
+            readings = even(channel[None, starts], None if sigma is None else sigma[[row]], progress=False)[0]
+            cleaned[row] = readings.repeat(np.diff(starts, append=len(channel)))
+    return cleaned
+
+
+def _checked_times(times: Any, indexed: Any, channels: Any) -> np.ndarray | None:
+    """Return the times as floats, or None if they are even. Without `times`, a pandas index may give them."""
+    is_given, index = times is not None, getattr(indexed, "index", None)
+    if not is_given and (
+        getattr(getattr(index, "dtype", None), "kind", "") not in tuple("fmM") or getattr(index, "hasnans", False)
+    ):
+        return None
+    stamps = np.asarray(getattr(source := times if is_given else index, "values", source))
+    if stamps.shape != channels.shape[1:] or stamps.dtype.kind not in "iufmM" or not np.isfinite(stamps).all():
+        raise ValueError(f"times must hold a number or a date for each of the {channels.shape[1]} samples.")
+    seconds = (stamps - stamps.min()).astype(float)
+    if np.ptp(np.diff(seconds)) <= _EVEN * abs(np.mean(np.diff(seconds))):
+        return None
+    if is_lazy(channels):
+        raise ValueError("Uneven times do not apply to a Dask array. Compute it first.")
+    return seconds
+
+
 def _adaptive(channels: Any, sigma: np.ndarray | None, strength: float, workers: int, progress: Progress) -> Any:
-    if strength == 0:
-        return channels.copy()
     # Threads share out the blocks of a long signal, and the channels of a short one.
     by_block = is_lazy(channels) or len(channels) == 1 or channels.shape[1] >= 2 * workers * _BLOCK
     block_workers, channel_workers = (workers, 1) if by_block else (1, workers)
@@ -161,7 +207,7 @@ def _sample(channels: Any) -> np.ndarray:
     return sample
 
 
-def _checked(signal: Any, axis: int) -> tuple[Any, int]:
+def _checked(signal: Any, axis: int | None) -> tuple[Any, int]:
     if hasattr(signal, "ch_names"):
         raise TypeError(f"signal is an MNE {type(signal).__name__}. Use eeg.clean, or pass its get_data().")
     if hasattr(signal, "select_dtypes") and (others := list(signal.select_dtypes(exclude=["number", "bool"]))):
@@ -169,9 +215,22 @@ def _checked(signal: Any, axis: int) -> tuple[Any, int]:
     data = as_real(signal, "signal")
     if data.ndim not in (1, 2):
         raise ValueError(f"signal has shape {data.shape}. Pass (time,) or (channels, time).")
-    time_axis = check_axis(axis, data.ndim, "axis")
-    is_tall_table = hasattr(signal, "columns") and data.shape[0] > data.shape[-1]
-    return data, 0 if axis == -1 and is_tall_table else time_axis
+    if axis is None:
+        return data, 0 if hasattr(signal, "columns") else time_axis_of(data)
+    return data, check_axis(axis, data.ndim, "axis")
+
+
+def time_axis_of(data: Any) -> int:
+    """Return the last axis, unless it is too short for time, or the values follow a course only along the first."""
+    if data.ndim != 2 or len(data) < FEWEST_SAMPLES:
+        return data.ndim - 1
+    if data.shape[1] < FEWEST_SAMPLES:
+        return 0
+    corner = np.nan_to_num(np.asarray(data[:_GLANCE, :_GLANCE], float))
+    # What all channels share, and each one's offset, would look like a course across either axis.
+    corner = corner - corner.mean(axis=0) - corner.mean(axis=1, keepdims=True) + corner.mean()
+    lead = structure(corner.T) - structure(corner)
+    return 0 if lead > _CLEARER or (lead >= 0 and len(data) >= _LONGER * data.shape[1]) else 1
 
 
 def _time_last(data: Any, time_axis: int) -> Any:

@@ -1,6 +1,7 @@
 """What is learnt once about a set of channels, and applying it to a block of them."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from denoise.dsp.gaps import fill_gaps
 from denoise.pca import fit_rows, orthonormal
 from denoise.pca.rules import above_noise
 from denoise.signal.adaptive import remove_unit_noise
+from denoise.signal.coding import Coding
 from denoise.signal.noise import noise_level, presence
 from denoise.signal.pilot.spectral import thresholded
 
@@ -25,25 +27,31 @@ class ChannelModel:
     sigma: np.ndarray
     rotation: np.ndarray | None
     measured: bool
+    codings: list[Coding]
 
     @classmethod
     def fit(cls, sample: np.ndarray, sigma: np.ndarray | None) -> "ChannelModel":
         """Learn from (channels, time) floats, measuring the noise unless `sigma` gives it."""
-        levels = np.array([noise_level(channel) for channel in sample]) if sigma is None else sigma
+        codings = [Coding.of(channel, may_count=sigma is None) for channel in sample]
+        sample = np.array([coding.plain(channel) for coding, channel in zip(codings, sample, strict=True)])
+        pairs = zip(codings, sample, strict=True)
+        levels = np.array([1 if x.is_counted else noise_level(row) for x, row in pairs]) if sigma is None else sigma
         spans = np.nan_to_num(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1))
         levels = np.where(levels > _FINEST_NOISE * spans, levels, 0)
         noisy = levels > 0
         rotation = _worthwhile_rotation(sample[noisy] / levels[noisy, None]) if np.count_nonzero(noisy) > 1 else None
-        return cls(levels, rotation, sigma is None)
+        return cls(levels, rotation, sigma is None, codings)
 
     def clean(self, block: np.ndarray, *, strength: float, workers: int | None) -> np.ndarray:
         """Return a (channels, time) block without its noise, in its own dtype."""
         result, noisy = block.copy(), self.sigma > 0
         if not noisy.any():
             return result
-        values, sigma, boost = block[noisy].astype(float), self.sigma[noisy, None], max(strength, 1)
+        codings, stored = list(compress(self.codings, noisy)), block[noisy].astype(float)
+        values = np.array([coding.plain(row) for coding, row in zip(codings, stored, strict=True)])
+        sigma = self.sigma[noisy, None]
         normalised = _centred_and_filled(values / sigma)
-        components = (normalised if self.rotation is None else self.rotation @ normalised) / boost
+        components = (normalised if self.rotation is None else self.rotation @ normalised) / strength
 
         batches = regions(components.shape, (max(1, _BATCH_VALUES // block.shape[1]), None))
         cleaned = run_tasks(lambda batch: remove_unit_noise(components[batch]), batches, workers=workers)
@@ -51,8 +59,9 @@ class ChannelModel:
         if self.rotation is not None:
             noise = self.rotation.T @ noise
         if self.measured:
-            noise *= presence(normalised)
-        result[noisy] = to_dtype(values - noise * (sigma * strength), block.dtype)
+            noise *= np.maximum(presence(normalised), np.c_[[coding.is_counted for coding in codings]])
+        rows = zip(codings, values - noise * (sigma * strength), stored, strict=True)
+        result[noisy] = to_dtype(np.array([coding.written(*pair) for coding, *pair in rows]), block.dtype)
         return result
 
 

@@ -12,12 +12,32 @@ from denoise.dsp.stft import sine_taper, stft
 from denoise.extract import Frames
 from denoise.pca import Moments, fit
 from denoise.pca.rules import rank_and_noise
+from denoise.signal.coding import Coding
 
 # (window, bins, windows) of a spectrogram tile. Short ones fit between pulses, narrow ones between harmonics.
 _TILES = ((32, 7, 8), (256, 15, 4), (2048, 8, 7))
 _FEWEST_TILES = 6
+_FEWEST_ENERGIES, _GENEROUS = 39, 2.0  # for a quartile, and times the variance that it gives
 _STUCK_RUN = 32
+_BY_CHANCE = 3.0  # standard errors of a correlation
 _QUIET_SPAN = 128
+_COARSE = 0.8  # of the steps. If fewer are not 0, the values were rounded coarsely.
+
+
+def written_level(channel: np.ndarray) -> float:
+    """Return the standard deviation of a channel's noise in its own units, whatever its coding."""
+    coding = Coding.of(channel)
+    if coding.is_counted:
+        return float(np.sqrt(np.nanmean(channel[channel != coding.mark])))
+    return noise_level(coding.plain(channel))
+
+
+def structure(values: np.ndarray) -> float:
+    """Return how far beyond chance the rows of (rows, samples) resemble themselves a few samples on, from 0 to 1."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300
+    echoes = [np.mean(np.abs(np.vecdot(centred[:, lag:], centred[:, :-lag]))) for lag in (1, 2, 3)]
+    return max(float(max(echoes)) - _BY_CHANCE / np.sqrt(values.shape[1]), 0.0)
 
 
 def noise_level(channel: np.ndarray) -> float:
@@ -36,6 +56,10 @@ def noise_level(channel: np.ndarray) -> float:
     floors = [floor for tile in _TILES if (floor := _floor(values, band, *tile)) is not None]
     if len(floors) < 2:  # the shortest tiles alone cannot see between tones
         floors.append(_level_from_short_windows(values) ** 2)
+        if (
+            energies := _spectrogram(values, _TILES[0][0])
+        ).size >= _FEWEST_ENERGIES:  # a sweep fills every short window
+            floors.append(_GENEROUS * np.quantile(energies, 1 / 4) / -np.log(3 / 4))
     return float(scale * min(np.sqrt(min(floors)), _ceiling(values)))
 
 
@@ -107,4 +131,17 @@ def _ceiling(values: np.ndarray) -> float:
         sizes = np.abs(np.diff(values, order))
         if (sizes := sizes[~np.isnan(sizes)]).size:
             bounds.append(np.quantile(sizes, 0.4) / (special.ndtri(0.7) * gain))
-    return 2.5 * min(bounds)
+    return 2.5 * max(min(bounds), _flicker(values))
+
+
+def _flicker(values: np.ndarray) -> float:
+    """Return the noise that shows as steps which are taken back at once, if most steps are too small to be written.
+
+    A record of two values, such as a trigger line, has none.
+    """
+    steps = np.nan_to_num(np.diff(values))
+    sizes = np.abs(steps[steps != 0])
+    if not 0 < len(sizes) < _COARSE * len(steps) or len(np.unique(values[~np.isnan(values)])) < 3:
+        return 0.0
+    steps = np.clip(steps, -2 * sizes.min(), 2 * sizes.min())
+    return float(np.sqrt(max(-np.mean(steps[1:] * steps[:-1]), 0)))

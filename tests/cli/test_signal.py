@@ -164,7 +164,7 @@ def test_columns_by_name_or_number_and_a_change_of_format(denoised):
         (PLAIN.replace(ROWS[70], '0.70,"1.5'), [], "quotes"),
         (PLAIN.replace(".", ","), [], "2 names in its header but 4 cells"),
         (PLAIN.encode("utf-16"), [], "not UTF-8"),
-        ("\n".join(["time,value", *np.random.default_rng(0).permutation(ROWS)]), [], "Sort the rows"),
+        ("\n".join(["value", *map(str, np.random.default_rng(0).permutation(NOISY))]), [], "resemble its neighbours"),
         ("a\tb\n" + "".join(f"{n}\t{n % 7 + 1},{n % 5}25\n" for n in range(50)), [], "--decimal"),
         ("".join(f"{n % 7},{n % 5 + 1}\n" for n in range(50)), [], "one number or two"),
         ("time\n" + "\n".join(map(str, TIME)), [], "--columns"),

@@ -97,7 +97,7 @@ def test_sigma_is_in_the_units_of_each_channel():
 def test_strength_runs_from_nothing_to_more():
     signal = noisy_wave(900)
     assert_array_equal(denoise_signal(signal, strength=0), signal)
-    assert_allclose(denoise_signal(signal, strength=0.5), (signal + denoise_signal(signal)) / 2)
+    assert_allclose(denoise_signal(signal, sigma=4, strength=0.5), denoise_signal(signal, sigma=2))
     assert_allclose(denoise_signal(signal, sigma=4, strength=2), denoise_signal(signal, sigma=8))
 
 
@@ -148,7 +148,7 @@ def test_top_k_never_builds_all_windows(shape, options):
         (3.0, {}, r"shape \(\)"),
         (np.ones((2, 3, 50)), {}, r"shape \(2, 3, 50\)"),
         (np.ones(5), {}, "5 samples.*at least 16"),
-        (np.ones((500, 3)), {}, "set axis"),
+        (np.ones((500, 3)), {"axis": -1}, "set axis"),
         (np.ones(50), {"axis": 1}, "axis=1"),
         (np.ones(50), {"sigma": -1}, "sigma=-1"),
         (np.ones(50), {"sigma": np.nan}, "sigma=nan"),

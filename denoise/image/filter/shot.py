@@ -7,14 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from denoise.dsp.counts import stabilise
 from denoise.image.noise.model import N_KNOTS, NoiseModel
-
-_LEAST_ROOT = 2 * np.sqrt(3 / 8)  # of no photons
-
-
-def stabilise(values: np.ndarray, gain: float, dark: float) -> np.ndarray:
-    """Apply the Anscombe transform, after which the noise is 1 at every brightness."""
-    return 2 * np.sqrt(np.maximum((values - dark) / gain + 3 / 8, 0))
 
 
 def stabilised(noise: NoiseModel) -> NoiseModel:
@@ -27,13 +21,6 @@ def stabilised(noise: NoiseModel) -> NoiseModel:
             counts = np.geomspace(0.05, 8, N_KNOTS)
             brightness[channel], curves[channel] = stabilise(counts, 1, 0), np.sqrt(counts / (counts + 3 / 8))
     return replace(noise, spectrum=spectrum, brightness=brightness, curves=curves)
-
-
-def restore(roots: np.ndarray, gain: float, dark: float) -> np.ndarray:
-    """Invert `stabilise` for denoised values without bias (Makitalo and Foi's closed form)."""
-    inverse = 1 / np.maximum(roots, float(_LEAST_ROOT))
-    bias = inverse * (1.5**0.5 / 4 + inverse * (-11 / 8 + inverse * 5 / 8 * 1.5**0.5)) - 1 / 8
-    return (0.25 / inverse**2 + bias) * gain + dark
 
 
 def keep_light(estimate: np.ndarray, noisy: np.ndarray, dark: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from denoise.eeg.steps.glitches import Pulse, bridge
 from denoise.io.recordings.source import Annotation, Source
 from denoise.io.tables import Column, Table, read_table
-from denoise.io.tables.clock import PAUSE, lost_rows, rate_of, seconds_of
+from denoise.io.tables.clock import PAUSE, lost_rows, rate_of, times_of
 from denoise.io.tables.roles import is_clock, is_signal
 
 _ELECTRODE = re.compile(r"exg channel \d+|(raw_)?(tp9|af7|af8|tp10)", re.IGNORECASE)
@@ -34,7 +34,7 @@ def read_headset(path: Path, sfreq: float | None) -> Source:
     table = read_table(path)
     electrodes = _electrodes(table)
     eeg = np.array([table.numbers(column) for column in electrodes])
-    clock = seconds_of(table)
+    clock = times_of(table)
     logged = _logged_events(table)
     # Mind Monitor gives each event a row of its own, which is not a sample.
     is_sample = np.ones(eeg.shape[1], bool)

@@ -26,6 +26,7 @@ class Dialect:
     preamble: list[str]
     header: Row
     is_text: list[bool]
+    is_stamp: list[bool]
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -66,8 +67,9 @@ def find_layout(lines: list[str], decimal: str | None) -> Dialect:
             "that hold the separator in quotes."
         )
     decimal = decimal or decimal_mark((cell for _, row in data for cell in row), delimiter)
+    is_stamp = [kind == "stamp" for kind in kinds]
     is_text = [kind in ("word", "stamp") for kind in kinds]
-    return Dialect(delimiter, decimal, lines[: data[0][0]], header if len(header) >= width else [], is_text)
+    return Dialect(delimiter, decimal, lines[: data[0][0]], header if len(header) >= width else [], is_text, is_stamp)
 
 
 def _rows(lines: list[str], delimiter: str) -> list[tuple[int, Row]]:

@@ -20,10 +20,9 @@ _FEW_LEVELS = 12
 def signal_columns(table: Table, wanted: Sequence[str] | None = None) -> list[Column]:
     """Return the columns that `wanted` names, or numbers from 1; by default, all that hold a measured signal."""
     if wanted:
-        columns = list({column.place: column for column in (_find(table, name) for name in wanted)}.values())
+        columns = list({column.place: column for column in (find_column(table, name) for name in wanted)}.values())
     else:
         columns = [column for column in table.columns if is_signal(column)]
-        _check_order(table)
     if not columns:
         raise ValueError(
             f"{table.path} has only time, index, marker or text columns ({_names(table)}). "
@@ -71,18 +70,7 @@ def _is_code(column: Column) -> bool:
     return not np.any(values % 1) and len(np.unique(values)) <= min(_FEW_LEVELS, len(values) // 4)
 
 
-def _check_order(table: Table) -> None:
-    """Shuffled rows look like pure noise, and would be flattened."""
-    clocks = [column for column in table.columns if column.is_numeric and is_clock(column)]
-    steps = [np.diff(_present(clock)) for clock in clocks]
-    if steps and all(min(np.sum(step < 0), np.sum(step > 0)) > 0.3 * len(step) for step in steps):
-        raise ValueError(
-            f"{table.path} is not in the order of its column {clocks[0].name!r}. Sort the rows, or name the signals "
-            "with `columns` to take them as they are."
-        )
-
-
-def _find(table: Table, name: str) -> Column:
+def find_column(table: Table, name: str) -> Column:
     for fold in (str, str.casefold):
         matches = [column for column in table.columns if fold(column.name) == fold(name.strip())]
         if len(matches) > 1:
