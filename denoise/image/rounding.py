@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from denoise.arrays import to_dtype
+from denoise.dsp.counts import carried
 
 _SIDE = 16
 _TOLERATED = 1 / 64  # of the noise that was removed
@@ -22,9 +23,8 @@ def round_like(estimate: np.ndarray, noisy: np.ndarray, dtype: Any) -> np.ndarra
     lost, removed = _square_sums(estimate - rounded), _square_sums(np.abs(noisy - estimate))
     one_sided = np.abs(lost) > _TOLERATED * removed
     if one_sided.any():
-        carried = one_sided.repeat(_SIDE, axis=-2).repeat(_SIDE, axis=-1)[..., : noisy.shape[-2], : noisy.shape[-1]]
-        below = np.floor(estimate[carried])
-        rounded[carried] = below + np.diff(np.rint(np.nancumsum(estimate[carried] - below, dtype=float)), prepend=0)
+        chosen = one_sided.repeat(_SIDE, axis=-2).repeat(_SIDE, axis=-1)[..., : noisy.shape[-2], : noisy.shape[-1]]
+        rounded[chosen] = carried(estimate[chosen])
     return to_dtype(_known(rounded), dtype)
 
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from denoise.arrays import check_axis, is_lazy
+from denoise.dsp.counts import carried
 from denoise.dsp.courses import robust_scale
 from denoise.io.signal_arrays import read_array, write_array
 from denoise.jobs.targets import has_suffix
 from denoise.progress import Report, share_of
 from denoise.signal.api import FEWEST_SAMPLES, denoise_signal, estimate_signal_noise, time_axis_of
+from denoise.signal.coding import Coding
 
 _is_array_name = has_suffix(".npy", ".zarr")
 _is_table = has_suffix(".csv", ".tsv", ".txt")
@@ -99,6 +101,9 @@ def _denoise_table(
                 times = log.times_of(rows) if options["n_components"] is None else None
                 share = share_of(progress, number, len(log.series))
                 cleaned[:, rows] = denoise_signal(noisy[:, rows], times=times, axis=1, progress=share, **options)
+                for row, column in enumerate(signals):  # whole numbers stay whole, and counts must keep their sum
+                    if not column.has_fractions and Coding.of(noisy[row, rows]).is_counted:
+                        cleaned[row, rows] = carried(cleaned[row, rows])
         order = np.concatenate(log.series)
         found = _findings(noisy[:, order], cleaned[:, order], [column.name for column in signals], options)
         found += f"; {len(log.series)} series by {' and '.join(key.name for key in log.keys)}" * bool(log.keys)

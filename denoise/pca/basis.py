@@ -142,3 +142,10 @@ def regress(
     if noise is None:
         return rows @ design.T @ errors, errors
     return (errors @ (weighted @ rows[..., None]))[..., 0], errors
+
+
+def penalised(values: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Return the weighted least-squares fit to `values` under a banded `penalty`, whose last row is its diagonal."""
+    from scipy.linalg import solveh_banded
+
+    return solveh_banded(np.vstack([penalty[:-1], penalty[-1] + weights + 1e-9]), weights * values)

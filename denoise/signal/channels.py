@@ -7,6 +7,7 @@ import numpy as np
 
 from denoise.arrays import to_dtype
 from denoise.blocks import regions, run_tasks
+from denoise.dsp.counts import carried
 from denoise.dsp.gaps import fill_gaps
 from denoise.pca import fit_rows, orthonormal
 from denoise.pca.rules import above_noise
@@ -61,7 +62,10 @@ class ChannelModel:
         if self.measured:
             noise *= np.maximum(presence(normalised), np.c_[[coding.is_counted for coding in codings]])
         rows = zip(codings, values - noise * (sigma * strength), stored, strict=True)
-        result[noisy] = to_dtype(np.array([coding.written(*pair) for coding, *pair in rows]), block.dtype)
+        written = [coding.written(*pair) for coding, *pair in rows]
+        if block.dtype.kind in "iu":  # a rate of 0.3 counts would round to 0 throughout
+            written = [carried(row) if x.is_counted else row for x, row in zip(codings, written, strict=True)]
+        result[noisy] = to_dtype(np.array(written), block.dtype)
         return result
 
 

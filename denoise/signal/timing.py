@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from denoise.dsp.courses import robust_scale
+from denoise.pca import penalised
 from denoise.signal.coding import Coding
 from denoise.signal.noise import noise_level, structure
 
@@ -58,7 +59,7 @@ def _curve(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     centred, tried = np.nan_to_num(values - level), known & (np.arange(len(values)) % _FOLD == _FOLD // 2)
 
     def fitted(stiffness: float, weights: np.ndarray) -> np.ndarray:
-        return linalg.solveh_banded(stiffness * bands + np.outer([0, 0, 1], weights + 1e-9), weights * centred)
+        return penalised(centred, weights, stiffness * bands)
 
     best = min(_STIFFNESS, key=lambda each: np.sum((fitted(each, known & ~tried) - centred)[tried] ** 2))
     return level + fitted(best, known)

@@ -76,3 +76,10 @@ def test_specimens_that_are_sorted_by_kind_are_no_signal(tmp_path, capsys):
     load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
     assert main(["signal", str(tmp_path / "iris.csv"), "-o", str(tmp_path / "out.csv")]) == 1
     assert "resemble its neighbours" in capsys.readouterr().err
+
+
+def test_a_column_of_few_counts_stays_whole_and_keeps_its_sum(denoised, rng):
+    counts = rng.poisson(0.3 + 40 * np.exp(-(((ROWS - 200) / 9) ** 2)))
+    result = denoised(pd.DataFrame({"energy": ROWS, "counts": counts}))["counts"]
+    assert result.dtype.kind == "i" and result[300:].sum() == pytest.approx(counts[300:].sum(), rel=0.1)
+    assert not np.array_equal(result, counts)

@@ -29,6 +29,7 @@ def test_counts_lose_over_half_of_their_error_and_keep_their_sum(floor, rng):
     cleaned = denoise_signal(counts)
     assert rms(cleaned - truth) < 0.45 * rms(counts - truth) and cleaned.min() >= 0
     assert cleaned.sum() == pytest.approx(counts.sum(), rel=0.02)
+    assert denoise_signal(counts.astype(np.uint16)).sum() == pytest.approx(cleaned.sum(), abs=1)
     assert estimate_signal_noise(counts) == pytest.approx(np.sqrt(truth.mean()), rel=0.05)
 
 

@@ -15,7 +15,7 @@ _WINDOW = 64
 
 @on_floats(SignalSubject)
 def _adaptive(values: np.ndarray) -> np.ndarray:
-    return denoise_signal(values)
+    return denoise_signal(values, axis=-1)
 
 
 @on_floats(SignalSubject)
