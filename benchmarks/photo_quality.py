@@ -13,7 +13,7 @@ from scipy import ndimage
 from skimage import data
 
 from denoise import denoise_image
-from denoise.image.filter.shot import restore, stabilise
+from denoise.dsp.counts import restore, stabilise
 
 from .measure import data_folder, print_table, print_versions
 from .photo_sets import REAL_SETS, clean_photos, half_of, real_pairs, score, with_noise

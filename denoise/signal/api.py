@@ -164,7 +164,8 @@ def _checked_times(times: Any, indexed: Any, channels: Any) -> np.ndarray | None
         getattr(getattr(index, "dtype", None), "kind", "") not in tuple("fmM") or getattr(index, "hasnans", False)
     ):
         return None
-    stamps = np.asarray(getattr(source := times if is_given else index, "values", source))
+    source = times if is_given else index
+    stamps = np.asarray(source, "datetime64[ns]" if hasattr(getattr(source, "dtype", None), "tz") else None)
     if stamps.shape != channels.shape[1:] or stamps.dtype.kind not in "iufmM" or not np.isfinite(stamps).all():
         raise ValueError(f"times must hold a number or a date for each of the {channels.shape[1]} samples.")
     seconds = (stamps - stamps.min()).astype(float)
