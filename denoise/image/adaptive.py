@@ -45,7 +45,7 @@ class BlockDenoiser:
             planes, noise = planes[:1], noise and noise.of_grey()
         values, marks = as_floats(planes)
         if not noise and (scale := find_false_colour(values)):
-            removed = scale.change(self._removed_along(scale, values, workers, report))
+            removed = scale.change(self._removed_along(scale, workers, report))
             return round_like(planes - removed.reshape(planes.shape), planes, dtype)
         mosaic = is_mosaic(values)
         colours = split_mosaic(values) if mosaic else values
@@ -60,11 +60,11 @@ class BlockDenoiser:
             np.copyto(estimate, planes, where=marks.reshape(planes.shape))
         return round_like(estimate, planes, dtype)
 
-    def _removed_along(self, scale: FalseColour, colours: np.ndarray, workers: int, report: Report) -> np.ndarray:
-        # In grey, a smooth heat map passes for correlated noise. In colour, the meter knows it for a chart.
-        if measure_noise(scale.values)[0].is_correlated and not measure_noise(colours)[0].spectrum.any():
+    def _removed_along(self, scale: FalseColour, workers: int, report: Report) -> np.ndarray:
+        # A smooth heat map cannot be told from correlated noise, so under a colour map only white or shot noise goes.
+        if not scale.is_tint and measure_noise(scale.values)[0].is_correlated:
             return np.zeros_like(scale.values)
-        return scale.values - self.denoise(scale.values, colours.dtype, workers, report)
+        return scale.values - self.denoise(scale.values, scale.values.dtype, workers, report)
 
     def removed(
         self, values: np.ndarray, noise: NoiseModel, field: np.ndarray, workers: int, report: Report

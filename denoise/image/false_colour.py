@@ -16,6 +16,12 @@ class FalseColour(NamedTuple):
     places: np.ndarray  # how far along the scale each is
     values: np.ndarray  # each pixel's place, as one channel; NaN for a colour that is not on the scale
 
+    @property
+    def is_tint(self) -> bool:
+        """Whether the scale is a straight line, as for one channel of a microscope, and no chart's colour map."""
+        line = self.colours[0] + np.outer(self.places / self.places[-1], self.colours[-1] - self.colours[0])
+        return bool(np.linalg.norm(self.colours - line, axis=1).max() <= _NEAR * np.median(np.diff(self.places)))
+
     def change(self, removed: np.ndarray) -> np.ndarray:
         """Return what each of the three channels loses when `removed` is taken from the values."""
         after, before = np.nan_to_num(self.values - removed)[0], np.nan_to_num(self.values)[0]

@@ -105,10 +105,11 @@ def test_false_colour_is_cleaned_along_its_scale(grey, scale, rng):
     assert errors[0] < 1.25 * errors[1]
 
 
-@pytest.mark.parametrize("scale", ["viridis", "jet"])
+@pytest.mark.parametrize("scale", ["viridis", "jet", "hot"])
 def test_a_heat_map_without_noise_stays(scale, rng):
-    for values in (np.kron(rng.random((24, 24)), np.ones((8, 8))), gaussian_filter(rng.random((192, 192)), 0.7)):
-        chart = coloured(values, scale)
+    fields = (gaussian_filter(rng.random((192, 192)), width) for width in (0.7, 1.5))
+    for values in (np.kron(rng.random((24, 24)), np.ones((8, 8))), *fields):
+        chart = coloured((values - values.min()) / np.ptp(values), scale)
         assert rms(denoise_image(chart) - chart.astype(float)) < 0.5
 
 
