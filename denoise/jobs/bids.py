@@ -1,5 +1,6 @@
 """BIDS: what a recording's sidecars say of it, and a cleaned dataset as a derivative."""
 
+import filecmp
 import json
 import shutil
 from collections.abc import Iterator
@@ -58,16 +59,19 @@ def apply_sidecars(inst: Any, recording: Path) -> None:
     inst.info["line_freq"] = next((hertz for hertz in stated if isinstance(hertz, int | float)), inst.info["line_freq"])
 
 
-def write_channels(bads: list[str], recording: Path, target: Path) -> None:
+def write_channels(bads: list[str], recording: Path, target: Path, *, overwrite: bool) -> None:
     """Give a cleaned recording a table of channels of its own, which lists the newly found bad ones too."""
     if path := next(_sidecars(recording, "channels.tsv"), None):
+        own = target.with_name(f"{recording.name.rpartition('_')[0]}_channels.tsv")
+        # A plain copy, which an unfinished run leaves, holds nothing that could be lost.
+        is_free = overwrite or not own.exists() or filecmp.cmp(path, own, shallow=False)
+        if not is_free or target.parent.samefile(recording.parent):
+            return
         table = _channels(path)
         if bads:
             table["status"] = table.get("status", "good")
             table.loc[table["name"].isin(bads), "status"] = "bad"
-        with whole_or_nothing(
-            target.with_name(f"{recording.name.rpartition('_')[0]}_channels.tsv"), overwrite=True
-        ) as draft:
+        with whole_or_nothing(own, overwrite=True) as draft:
             table.to_csv(draft, sep="\t", index=False, lineterminator="\n")
 
 

@@ -68,7 +68,7 @@ def clean_file(
 
         notes = write_recording(cleaned if is_list else cleaned[0], recording, target, added=added, overwrite=overwrite)
         if folder:
-            bids.write_channels(cleaned[0].info["bads"], recording.path, target)
+            bids.write_channels(cleaned[0].info["bads"], recording.path, target, overwrite=overwrite)
         lines = [line for cleaner in cleaners for line in str(cleaner.summary_).split("\n")]
         lines += [f"note: {note}" for note in recording.notes + notes]
         if report:

@@ -12,6 +12,7 @@ from scipy.io import loadmat, savemat
 
 from denoise.cli import main
 from denoise.io.recordings import Annotation, is_recording, read_recording, write_recording
+from denoise.jobs.bids import write_channels
 
 MARK = Annotation(1.0, 0.5, "BAD_denoise")
 UNITS = {"uV": 1e-6, "uv": 1e-6, "µV": 1e-6, "mV": 1e-3, "nV": 1e-9}
@@ -191,3 +192,13 @@ def test_a_bids_folder_becomes_a_derivative(tmp_path, rng):
     assert same == [False, False, True, True, True]
     own = cleaned.with_name("sub-01_task-rest_run-1_channels.tsv").read_text()
     assert own == table.replace("Oz\tEEG\tgood", "Oz\tEEG\tbad")
+
+
+@pytest.mark.parametrize(("folder", "overwrite"), [("raw", True), ("cleaned", False)])
+def test_a_users_table_of_channels_is_not_replaced(tmp_path, folder, overwrite):
+    tables = {"raw": "name\tstatus\nCz\tgood\n", "cleaned": "name\tstatus\nCz\tchecked\n"}
+    for name, table in tables.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "sub-01_channels.tsv").write_text(table)
+    write_channels(["Cz"], tmp_path / "raw/sub-01_eeg.edf", tmp_path / folder / "sub-01_eeg.fif", overwrite=overwrite)
+    assert (tmp_path / folder / "sub-01_channels.tsv").read_text() == tables[folder]
